@@ -1,0 +1,11 @@
+// Package counters turns a host's RDMA counters into exact totals.
+//
+// A [Host] lists the devices. A [Reader] reads one of them into a [Reading],
+// which is plain data: what the kernel said. A [Ledger] turns one device's
+// Readings into [Totals] and makes no system call, so a Reading from a file
+// gives the same result as a live one.
+//
+// A port's value from the kernel is already the sum of its default counter and
+// its dynamic (QP-bound) counters. The Ledger gives that total, unwrapped, and
+// apart from it the sums of the dynamic counters. The two must never be added.
+package counters

@@ -1,0 +1,198 @@
+package counters
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/rdmastatd/rdmastatd/counters/catalog"
+	"github.com/rdmastatd/rdmastatd/internal/ethtool"
+	"github.com/rdmastatd/rdmastatd/internal/owner"
+	"github.com/rdmastatd/rdmastatd/internal/sysfs"
+	"github.com/rdmastatd/rdmastatd/internal/text"
+	"github.com/rdmastatd/rdmastatd/rdmanl"
+)
+
+var errGone = errors.New("the device was removed or renamed during the read")
+
+// Options say what to read. The zero value reads the hardware counters of
+// every device.
+type Options struct {
+	// Select chooses devices from the listing. The others get no request.
+	Select func(Device) bool
+	// Link reads each port's state and rate, and Files its counters/ directory.
+	// Together they are the port collector.
+	Link, Files bool
+	// Carrier adds [Link.CarrierDowns].
+	Carrier                    bool
+	Ethtool, Resources, Owners bool
+	// KeepOpen keeps sysfs files open, which pays from the second read on.
+	KeepOpen bool
+	// Kernel replaces the running kernel, for tests.
+	Kernel Kernel
+}
+
+// A Kernel is the interfaces that a Host reads. Empty fields mean the real ones.
+type Kernel struct {
+	Sysfs   sysfs.FS
+	Proc    owner.Proc
+	Dial    func() (rdmanl.Conn, error)
+	Ethtool ethtool.Ioctl
+}
+
+// Collectors lists the collectors that are on.
+func (o Options) Collectors() []Collector {
+	on := []Collector{CollectHardware}
+	add := func(c Collector, enabled bool) {
+		if enabled {
+			on = append(on, c)
+		}
+	}
+	add(CollectPort, o.Link || o.Files)
+	add(CollectEthtool, o.Ethtool)
+	add(CollectResources, o.Resources)
+	add(CollectOwners, o.Owners)
+	return on
+}
+
+// A Host lists devices and holds what their Readers share. It is safe for
+// concurrent use, and has no socket open between reads.
+type Host struct {
+	options    Options
+	collectors []Collector
+	kernel     Kernel
+	turns      turns
+	rtnl       lane
+	// ethtool is used only within rtnl.
+	ethtool *ethtool.Client
+
+	// mu guards listing. Nothing that can hang runs under it.
+	mu      sync.Mutex
+	listing *listing
+}
+
+// A listing is one state of the device directory.
+type listing struct {
+	entries  []sysfs.Entry
+	devices  map[uint64]Device
+	selected []Device
+
+	// mu guards netlink, which Readers fill in when they first need it.
+	mu      sync.Mutex
+	netlink []rdmanl.Device
+}
+
+// NewHost returns a Host. It reads nothing yet.
+func NewHost(options Options) *Host {
+	k := options.Kernel
+	k.Sysfs, k.Proc = cmp.Or(k.Sysfs, sysfs.Host), cmp.Or(k.Proc, owner.Host)
+	if k.Dial == nil {
+		k.Dial = rdmanl.DialKernel
+	}
+	if k.Ethtool == nil {
+		k.Ethtool = ethtool.Kernel()
+	}
+	return &Host{
+		options: options, collectors: options.Collectors(), kernel: k,
+		turns: newTurns(k.Dial), rtnl: newLane(), listing: &listing{},
+		ethtool: ethtool.New(k.Ethtool, func(name string) bool {
+			_, known := catalog.LookupEthtool(name)
+			return known
+		}),
+	}
+}
+
+// Devices lists the selected devices in natural order, from sysfs alone. The
+// slice must not be modified.
+func (h *Host) Devices() ([]Device, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	entries, err := h.kernel.Sysfs.Devices()
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Equal(entries, h.listing.entries) {
+		h.listing = h.describe(entries)
+	}
+	return h.listing.selected, nil
+}
+
+func (h *Host) describe(entries []sysfs.Entry) *listing {
+	l := &listing{entries: entries, devices: map[uint64]Device{}}
+	byAddress := map[string]string{}
+	settled := true
+	for _, e := range entries {
+		d, known := h.listing.devices[e.Inode]
+		if !known {
+			d = h.newDevice(e)
+			// If it lost its name meanwhile, its address is unknown, and it
+			// could pass a filter that excludes it.
+			if inode, err := h.kernel.Sysfs.Inode(e.Name); err != nil || inode != e.Inode {
+				settled = false
+				continue
+			}
+		}
+		d.Name = text.Escape(e.Name)
+		l.devices[e.Inode], byAddress[d.Address] = d, d.Name
+	}
+	if !settled {
+		l.entries = append(l.entries, sysfs.Entry{}) // differs from any next listing
+	}
+	for _, d := range l.devices {
+		if d.ParentAddress != "" {
+			d.Parent = byAddress[d.ParentAddress]
+		}
+		if h.options.Select == nil || h.options.Select(d) {
+			l.selected = append(l.selected, d)
+		}
+	}
+	slices.SortFunc(l.selected, func(a, b Device) int {
+		return cmp.Or(cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
+	})
+	return l
+}
+
+func (h *Host) newDevice(e sysfs.Entry) Device {
+	f := h.kernel.Sysfs.Function(e.Name)
+	d := Device{Registration: e.Inode, Address: text.Escape(f.Address), ParentAddress: text.Escape(f.Parent), Role: UnknownRole}
+	if f.Virtual {
+		d.Role = Virtual
+	} else if f.Physical {
+		d.Role = Physical
+	}
+	return d
+}
+
+func (h *Host) currentListing() *listing {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.listing
+}
+
+// kernelName returns the unescaped name of a registration.
+func (l *listing) kernelName(registration uint64) (string, error) {
+	for _, e := range l.entries {
+		if e.Inode == registration {
+			return e.Name, nil
+		}
+	}
+	return "", errGone
+}
+
+// netlinkDevice finds a device in a dump that all new Readers share, and dumps
+// again if it was skipped.
+func (l *listing) netlinkDevice(client *rdmanl.Client, name string) (rdmanl.Device, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var err error
+	for dumps := 0; ; dumps++ {
+		if i := slices.IndexFunc(l.netlink, func(d rdmanl.Device) bool { return d.Name == name }); i >= 0 {
+			return l.netlink[i], nil
+		}
+		if dumps == 3 {
+			return rdmanl.Device{}, cmp.Or(err, errors.New("sysfs lists the device and netlink does not: it is coming or going, or in another network namespace"))
+		}
+		l.netlink, err = client.Devices()
+	}
+}

@@ -1,0 +1,113 @@
+package counters
+
+import (
+	"slices"
+
+	"github.com/rdmastatd/rdmastatd/rdmanl"
+)
+
+// fitTolerance says how closely a fall must match the value of a dynamic
+// counter to be its dip: within this fraction of the gain that a wrap implies.
+const fitTolerance = 4096
+
+// A scene is one sample with the dynamic counters around it: the evidence that
+// tells a wrap from a dip. In a dip the kernel leaves out a counter whose
+// query failed, and the dump shows that counter's last values.
+type scene struct {
+	port          *portLedger
+	sample        Values
+	slots         []int
+	before, after Dump
+	// hidden says that the sum may hold counters that no dump shows.
+	hidden bool
+
+	// The evidence of the other names is gathered at the first fall.
+	gathered, short, recovered bool
+}
+
+func (p *portLedger) sceneOf(h *Hardware, sample int) *scene {
+	s := &scene{port: p, sample: h.Samples[sample], slots: p.slots(h.Samples[sample].Names, h.Layout)}
+	s.before, s.after = h.around(sample)
+	s.hidden = len(s.before.Unreadable)+len(s.after.Unreadable) > 0 || h.Layout.Unordered && h.Binding != rdmanl.BindNone
+	return s
+}
+
+// liveSum adds up a name over the live counters. Each is 32 bits wide.
+func (s *scene) liveSum(slot int) (sum uint64) {
+	for _, c := range s.port.Live {
+		sum += uint64(uint32(at(c.Values, slot)))
+	}
+	return sum
+}
+
+// bounds returns the least that the sample must hold of a name's dynamic
+// counters if none was left out, and the most that it can hold.
+func (s *scene) bounds(name string) (least, most uint64) {
+	var sumAfter uint64
+	for _, c := range s.after.Counters {
+		value, _ := c.Get(name)
+		sumAfter += uint64(uint32(value))
+	}
+	for _, c := range s.before.Counters {
+		value, _ := c.Get(name)
+		most += uint64(uint32(value))
+		if i := slices.IndexFunc(s.after.Counters, func(later Dynamic) bool { return later.continues(c.Identity) }); i >= 0 {
+			if later, _ := s.after.Counters[i].Get(name); later >= value {
+				least += uint64(uint32(value))
+			}
+		}
+	}
+	return least, max(most, sumAfter)
+}
+
+// couldBeDip reports whether the dynamic counters hold enough of a name to
+// account for one of the wraps that a gain implies.
+func (s *scene) couldBeDip(slot int, gain uint64) bool {
+	_, most := s.bounds(s.port.Totals[slot].Name)
+	return s.hidden || most+gain >= wrap
+}
+
+// isDipping reports whether the sample as a whole lacks a dynamic counter, or
+// a dip of this total goes on with no sign that it has ended.
+func (s *scene) isDipping(t *total, raw uint64) bool {
+	s.gather()
+	// A hidden counter shows that it is alive only by wrapping.
+	alive := s.port.Moved || s.recovered || s.hidden && raw < t.Raw
+	return s.short || t.Dipped && !alive
+}
+
+func (s *scene) gather() {
+	if s.gathered {
+		return
+	}
+	s.gathered = true
+	for j, slot := range s.slots {
+		t, raw := &s.port.Totals[slot], s.sample.Numbers[j]
+		if t.Kind != qKind {
+			continue
+		}
+		least, most := s.bounds(t.Name)
+		fellImplausibly := raw < t.Raw && raw < t.Value-t.Offset && uint32(raw-t.Raw) >= maxGain
+		s.short = s.short || raw < least || fellImplausibly
+		// A release raises the sum too, by moving a counter into its history.
+		if t.Dipped && raw > t.Raw && !s.port.Released {
+			s.recovered = s.recovered || raw-t.Raw >= maxGain || raw-t.Raw == most
+		}
+	}
+}
+
+// fitsDip reports whether a name fell by just what all its dynamic counters
+// hold, or one of them, while none of them was seen to wrap.
+func (s *scene) fitsDip(t *total, slot int, raw, gain uint64) bool {
+	if slices.ContainsFunc(s.port.Claims, func(c claim) bool { return c.Slot == slot }) {
+		return false
+	}
+	if s.hidden {
+		// Busy counters wrap often, so a near match would come by chance.
+		return raw == t.Rest
+	}
+	near := func(a, b uint64) bool { return max(a, b)-min(a, b) <= gain/fitTolerance }
+	return near(raw, t.Rest) || slices.ContainsFunc(s.port.Live, func(c *liveCounter) bool {
+		return near(uint64(uint32(at(c.Values, slot)))+gain, wrap)
+	})
+}

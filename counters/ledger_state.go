@@ -1,0 +1,65 @@
+package counters
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+)
+
+// Unsaved reports whether the Ledger must be saved before its latest Totals are
+// published, for them not to fall or lose a wrap after a kill.
+func (l *Ledger) Unsaved() bool { return l.unsaved }
+
+// Save returns the Ledger's state as one line of JSON, and clears Unsaved.
+func (l *Ledger) Save() ([]byte, error) {
+	l.markSaved()
+	return json.Marshal(l.ports)
+}
+
+// Restore replaces the Ledger's state with what Save returned for the same
+// registration of the device.
+func (l *Ledger) Restore(saved []byte) error {
+	var ports map[uint32]*portLedger
+	if err := json.Unmarshal(saved, &ports); err != nil {
+		return err
+	}
+	for _, p := range ports {
+		if p == nil || slices.Contains(p.Live, nil) || slices.Contains(p.Sums, nil) || slices.Contains(p.Owners, nil) ||
+			slices.ContainsFunc(p.Claims, func(c claim) bool { return c.Slot < 0 || c.Slot >= len(p.Totals) }) {
+			return errors.New("a saved port is incomplete")
+		}
+	}
+	l.ports = ports
+	l.markSaved()
+	return nil
+}
+
+func (l *Ledger) markSaved() {
+	l.unsaved = false
+	for _, p := range l.ports {
+		for i := range p.Totals {
+			p.Totals[i].saved = p.Totals[i].Value
+		}
+	}
+}
+
+// A resumption is what a new Reader needs to know of a port's past.
+type resumption struct {
+	ids        []uint32
+	mismatched bool
+}
+
+func (l *Ledger) resumptions() map[uint32]resumption {
+	if l == nil {
+		return nil
+	}
+	ports := map[uint32]resumption{}
+	for number, p := range l.ports {
+		r := resumption{mismatched: p.Mismatched}
+		for _, c := range p.Live {
+			r.ids = append(r.ids, c.ID)
+		}
+		ports[number] = r
+	}
+	return ports
+}

@@ -1,0 +1,159 @@
+package counters
+
+import (
+	"fmt"
+
+	"github.com/rdmastatd/rdmastatd/internal/checked"
+)
+
+const (
+	// wrap is what a port's sum loses when one of its 32-bit parts wraps.
+	wrap = 1 << 32
+	// maxGain is the gain between two reads from which a wrap cannot be told
+	// from a fall.
+	maxGain = 1 << 31
+	// saveGain is the gain that may go unsaved. After a kill it counts against
+	// maxGain.
+	saveGain = 1 << 16
+)
+
+// A kind says how a name's values behave.
+type kind string
+
+const (
+	// qKind names are 32 bits wide in each counter.
+	qKind kind = "q"
+	// wideKind names are 64 bits wide, and always 0 in dynamic counters.
+	wideKind kind = "wide"
+	// optionalKind names start from 0 whenever they are switched on.
+	optionalKind kind = "optional"
+)
+
+// A total follows one name of a port.
+type total struct {
+	Name string `json:"name"`
+	Kind kind   `json:"kind"`
+	// Value is the total. It is Raw + Offset unless it is being held.
+	Value uint64 `json:"value,omitempty,string"`
+	// Raw is the kernel's last sum, and Offset what its wraps have taken.
+	Raw    uint64 `json:"raw,omitempty,string"`
+	Offset uint64 `json:"offset,omitempty,string"`
+	// Rest is the sum less its live dynamic counters, when all were last known.
+	Rest uint64 `json:"rest,omitempty,string"`
+	// Dipped says that the sum has been short of a dynamic counter since an
+	// earlier read. Doubtful says that its last wrap might have been such a dip.
+	Dipped   bool `json:"dipped,omitempty"`
+	Doubtful bool `json:"doubtful,omitempty"`
+	// Wraps are those of the last two reads that no dynamic counter has claimed.
+	Wraps [2]uint8 `json:"wraps,omitzero"`
+	// Summed says that a valid dynamic counter has filled this name.
+	Summed bool `json:"summed,omitempty"`
+
+	saved uint64
+	held  bool
+}
+
+// A verdict is what one sample says of a total.
+type verdict struct {
+	value, offset    uint64
+	raw              uint64
+	dipped, doubtful bool
+	given            bool
+}
+
+// advance moves the totals on by a Reading's samples. A spike spoils one sample
+// upwards and a dip may pass for a wrap, so the lowest verdict stands.
+func (p *portLedger) advance(h *Hardware, out *PortTotals) error {
+	var scene *scene
+	var verdicts []verdict
+	for i := range h.Samples {
+		scene = p.sceneOf(h, i)
+		verdicts = append(verdicts, make([]verdict, len(p.Totals)-len(verdicts))...)
+		for j, slot := range scene.slots {
+			v, err := p.Totals[slot].judge(scene.sample.Numbers[j], slot, scene)
+			if err != nil {
+				return fmt.Errorf("total of %s: %w", p.Totals[slot].Name, err)
+			}
+			if earlier := verdicts[slot]; earlier.given && p.Totals[slot].Kind == qKind {
+				v.value, v.offset = min(v.value, earlier.value), min(v.offset, earlier.offset)
+			}
+			verdicts[slot] = v
+		}
+	}
+
+	out.Counters = Values{Names: scene.sample.Names, Numbers: make(Numbers, len(scene.slots))}
+	for j, slot := range scene.slots {
+		t := &p.Totals[slot]
+		p.unsaved = t.accept(verdicts[slot], slot, scene) || p.unsaved
+		out.Counters.Numbers[j] = t.Value
+		if t.held {
+			out.Held++
+		}
+	}
+	p.Moved, p.Released = false, false
+	return nil
+}
+
+func (t *total) judge(raw uint64, slot int, s *scene) (v verdict, err error) {
+	v = verdict{raw: raw, offset: t.Offset, given: true}
+	switch {
+	case t.Kind == optionalKind:
+		v.value = raw
+		return v, nil
+	case t.Kind == wideKind && raw < t.Raw:
+		// No glitch touches these, so somebody has cleared it.
+		v.offset = t.Value
+	}
+	if v.value, err = checked.Add(raw, v.offset); err != nil || t.Kind == wideKind {
+		return v, err
+	}
+
+	if t.Doubtful && v.value >= t.Value && v.value-t.Value >= maxGain && v.offset >= wrap {
+		// The sum is back: what passed for a wrap was a dip.
+		v.offset -= wrap
+		v.value = max(v.value-wrap, t.Value)
+	}
+	if v.value >= t.Value {
+		return v, nil
+	}
+
+	gain := uint64(uint32(v.value - t.Value))
+	v.value = t.Value
+	if gain >= maxGain {
+		v.dipped = s.isDipping(t, raw)
+		return v, nil
+	}
+	if v.doubtful = s.couldBeDip(slot, gain); v.doubtful && (s.isDipping(t, raw) || s.fitsDip(t, slot, raw, gain)) {
+		v.dipped = true
+		return v, nil
+	}
+	v.value, err = checked.Add(t.Value, gain)
+	v.offset = v.value - raw
+	return v, err
+}
+
+// accept applies a verdict, and reports whether the total must be saved before
+// it is published.
+func (t *total) accept(v verdict, slot int, s *scene) (unsaved bool) {
+	before := *t
+	t.Value, t.Raw, t.Offset = v.value, v.raw, v.offset
+	t.held = t.Kind == qKind && t.Raw+t.Offset < t.Value
+	switch t.Kind {
+	case optionalKind:
+		return false
+	case qKind:
+		t.Dipped = v.dipped
+		t.Wraps = [2]uint8{0, t.Wraps[0]}
+		if t.Offset > before.Offset {
+			t.Doubtful, t.Wraps[0] = v.doubtful, uint8(min((t.Offset-before.Offset)/wrap, 255))
+		} else if t.Offset < before.Offset || s.port.Moved {
+			t.Doubtful = false
+		}
+		if !t.held && !s.hidden {
+			t.Rest = t.Raw - min(s.liveSum(slot), t.Raw)
+		}
+	}
+	// With dynamic counters, the first read after a kill could be a dip.
+	return t.Offset != before.Offset || t.Dipped != before.Dipped || t.Value-t.saved >= saveGain ||
+		t.Value != t.saved && (s.hidden || !s.after.empty())
+}

@@ -1,0 +1,195 @@
+package counters
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rdmastatd/rdmastatd/internal/backoff"
+	"github.com/rdmastatd/rdmastatd/internal/owner"
+	"github.com/rdmastatd/rdmastatd/internal/text"
+	"github.com/rdmastatd/rdmastatd/rdmanl"
+)
+
+// A Scope is how much of a device to read. Each includes those before it.
+type Scope int
+
+// The scopes.
+const (
+	// DynamicOnly is the cheap dump of the dynamic counters, and the holders.
+	DynamicOnly Scope = iota
+	// HardwareOnly is all that a Ledger needs to follow wraps.
+	HardwareOnly
+	// Everything is every collector that is on.
+	Everything
+)
+
+// Each refused firmware command writes to the kernel log. A whole port usually
+// recovers, and a single file usually stays refused.
+var (
+	portRetry = backoff.Policy{Min: 500 * time.Millisecond, Max: 2 * time.Minute, Factor: 0.5}
+	fileRetry = backoff.Policy{Min: 2 * time.Second, Max: 15 * time.Minute, Factor: 2}
+)
+
+// A Reader reads one registration of a device. It is not safe for concurrent use.
+type Reader struct {
+	host    *Host
+	resumed map[uint32]resumption
+	// identity is the device with its details, once netlink has listed it.
+	identity Device
+	index    uint32
+	// name is the kernel's, under which ports' files were opened.
+	name   string
+	ports  []*portReader
+	names  nameCache
+	owners ownerReader
+}
+
+// NewReader returns a Reader for one device. If that device's Ledger outlives
+// Readers, pass it, so that the new one goes on where the last left off.
+func (h *Host) NewReader(earlier *Ledger) *Reader {
+	return &Reader{host: h, resumed: earlier.resumptions(), owners: ownerReader{proc: h.kernel.Proc}}
+}
+
+// Close closes the files that the Reader keeps open.
+func (r *Reader) Close() {
+	for _, p := range r.ports {
+		p.files.close()
+	}
+}
+
+// Read reads a device from the Host's listing. It blocks for as long as the
+// device's firmware does. The deadline bounds only the wait for the RTNL lock,
+// which is shared with the whole host.
+func (r *Reader) Read(device Device, scope Scope, deadline time.Time) Reading {
+	var reading Reading
+	var err error
+	r.host.turns.do(func(client *rdmanl.Client) {
+		reading = Reading{Device: device, Time: time.Now()}
+		err = r.readDevice(client, &reading, scope)
+	})
+	if err != nil {
+		return Unread(device, reading.Time, r.host.collectors, text.Printable(err.Error()))
+	}
+	if scope == Everything {
+		r.readUnderRTNL(&reading, deadline)
+	}
+	return reading
+}
+
+func (r *Reader) readDevice(client *rdmanl.Client, reading *Reading, scope Scope) error {
+	if err := r.locate(client, &reading.Device); err != nil {
+		return err
+	}
+	options := r.host.options
+	reading.Ports = make([]Port, len(r.ports))
+	reading.Results = make([]Result, 0, len(r.host.collectors))
+
+	var began owner.Ticks
+	if options.Owners {
+		began = owner.Now()
+	}
+	r.eachPort(reading, CollectHardware, func(p *portReader, port *Port) error {
+		port.Number = p.id.Port
+		return p.hardware.read(client, &port.Hardware, reading.Time, scope)
+	})
+	if options.Owners {
+		reading.collect(CollectOwners, func() error { return r.owners.read(client, r.index, reading, began) })
+	}
+	if scope == Everything && (options.Link || options.Files) {
+		r.eachPort(reading, CollectPort, func(p *portReader, port *Port) error { return p.read(client, port, reading.Time) })
+	}
+	if scope == Everything && options.Resources {
+		reading.collect(CollectResources, func() error {
+			counts, err := client.Resources(r.index)
+			reading.Resources = r.names.values(counts)
+			return err
+		})
+	}
+	// Indexes start again when ib_core is reloaded, so without this the values
+	// could be another device's.
+	return r.verify(r.name, reading.Device.Registration)
+}
+
+// locate follows a rename, identifies the device at its first read, and fills
+// in its details.
+func (r *Reader) locate(client *rdmanl.Client, device *Device) error {
+	listing := r.host.currentListing()
+	name, err := listing.kernelName(device.Registration)
+	if err != nil {
+		return err
+	}
+	if r.name == "" {
+		if err := r.identify(client, listing, name, *device); err != nil {
+			return err
+		}
+	}
+	if name != r.name {
+		r.name = name
+		for _, p := range r.ports {
+			p.files.close()
+			p.files = newPortFiles(r.host.kernel.Sysfs.Port(name, p.id.Port, r.host.options.KeepOpen))
+		}
+	}
+	r.identity.Name, r.identity.Parent = device.Name, device.Parent
+	*device = r.identity
+	return nil
+}
+
+func (r *Reader) identify(client *rdmanl.Client, listing *listing, name string, device Device) error {
+	// Netlink first: it lists a device only once its sysfs files are complete.
+	listed, err := listing.netlinkDevice(client, name)
+	if err != nil {
+		return err
+	}
+	fs := r.host.kernel.Sysfs
+	device.Driver, device.BoardID = text.Escape(fs.Driver(name)), text.Escape(fs.BoardID(name))
+	device.Firmware = text.Escape(listed.Firmware)
+	guid := fmt.Sprintf("%016x", listed.NodeGUID)
+	device.NodeGUID = guid[:4] + ":" + guid[4:8] + ":" + guid[8:12] + ":" + guid[12:]
+	numbers, err := fs.Ports(name)
+	if err = cmp.Or(err, r.verify(name, device.Registration)); err != nil {
+		return err
+	}
+	r.identity, r.index = device, listed.Index
+	for _, number := range numbers {
+		r.ports = append(r.ports, newPortReader(r, number))
+	}
+	return nil
+}
+
+func (r *Reader) verify(name string, registration uint64) error {
+	if inode, err := r.host.kernel.Sysfs.Inode(name); err != nil || inode != registration {
+		return errGone
+	}
+	return nil
+}
+
+// eachPort runs a collector on every port, whichever of them fail.
+func (r *Reader) eachPort(reading *Reading, c Collector, read func(*portReader, *Port) error) {
+	reading.collect(c, func() (first error) {
+		for i, p := range r.ports {
+			first = cmp.Or(first, p.describe(read(p, &reading.Ports[i])))
+		}
+		return first
+	})
+}
+
+func (r *Reading) collect(c Collector, read func() error) {
+	began := time.Now()
+	err := read()
+	r.record(c, time.Since(began), err)
+}
+
+// record adds to a collector's Result.
+func (r *Reading) record(c Collector, took time.Duration, err error) {
+	i := slices.IndexFunc(r.Results, func(result Result) bool { return result.Collector == c })
+	if i < 0 {
+		i, r.Results = len(r.Results), append(r.Results, Result{Collector: c})
+	}
+	r.Results[i].Duration += took
+	if err != nil && r.Results[i].Error == "" {
+		r.Results[i].Error = text.Printable(err.Error())
+	}
+}

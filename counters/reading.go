@@ -1,0 +1,225 @@
+package counters
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rdmastatd/rdmastatd/internal/owner"
+	"github.com/rdmastatd/rdmastatd/rdmanl"
+	"github.com/rdmastatd/rdmastatd/validate"
+)
+
+// A Reading is what the kernel said of one device. What could not be read is
+// absent. Its strings are printable UTF-8, with other bytes written as \xNN.
+// Nobody modifies a Reading once it is made, and its JSON form is part of the
+// snapshot format.
+type Reading struct {
+	Device Device `json:"device"`
+	// Time is when the read began.
+	Time      time.Time `json:"time"`
+	Ports     []Port    `json:"ports,omitempty"`
+	Resources Values    `json:"resources,omitzero"`
+	// Holders own the processes that have the device open.
+	Holders []Owner  `json:"holders,omitempty"`
+	Results []Result `json:"results"`
+}
+
+// A Device identifies one registration of an RDMA device.
+type Device struct {
+	Name string `json:"name"`
+	// Registration is the device's sysfs inode. It survives a rename and, within
+	// one boot, differs after each reload.
+	Registration uint64 `json:"registration,string"`
+	// Address is the function's name on its bus, such as a PCI address.
+	Address string `json:"address,omitempty"`
+	Role    Role   `json:"role"`
+	// Parent names the device of a virtual function's physical function, and
+	// ParentAddress gives its address. Inside a guest both are empty.
+	Parent        string `json:"parent,omitempty"`
+	ParentAddress string `json:"parent_address,omitempty"`
+
+	// The rest is empty in a listing, and in a Reading that failed early.
+	Driver   string `json:"driver,omitempty"`
+	Firmware string `json:"firmware,omitempty"`
+	NodeGUID string `json:"node_guid,omitempty"`
+	BoardID  string `json:"board_id,omitempty"`
+}
+
+// IsMLX5 goes by the driver, since a device can have any name.
+func (d Device) IsMLX5() bool { return strings.HasPrefix(d.Driver, "mlx5_") }
+
+// A Role says what kind of function a device is.
+type Role string
+
+// The roles. A function without SR-IOV has an unknown one.
+const (
+	Physical    Role = "pf"
+	Virtual     Role = "vf"
+	UnknownRole Role = "unknown"
+)
+
+// An Owner is a Slurm job, pod, container, unit or process.
+type Owner = owner.Owner
+
+// A Collector is a part of a read that succeeds or fails by itself.
+type Collector string
+
+// The collectors.
+const (
+	CollectHardware  Collector = "hw"
+	CollectPort      Collector = "port"
+	CollectEthtool   Collector = "ethtool"
+	CollectResources Collector = "resources"
+	CollectOwners    Collector = "owners"
+)
+
+// A Result is how one collector fared on one device.
+type Result struct {
+	Collector Collector `json:"collector"`
+	// Duration leaves out the time spent waiting for other devices.
+	Duration time.Duration `json:"duration_ns"`
+	// Error is the first failure, or empty.
+	Error string `json:"error,omitempty"`
+}
+
+// Failure returns the error of a collector, or "" if it succeeded or is off.
+func (r *Reading) Failure(c Collector) string {
+	if i := slices.IndexFunc(r.Results, func(result Result) bool { return result.Collector == c }); i >= 0 {
+		return r.Results[i].Error
+	}
+	return ""
+}
+
+// Busy returns how long the read kept the device busy.
+func (r *Reading) Busy() (busy time.Duration) {
+	for _, result := range r.Results {
+		busy += result.Duration
+	}
+	return busy
+}
+
+// NoAnswer is the error of a device whose read has not ended.
+const NoAnswer = "the device did not answer in time"
+
+// Unread returns the Reading of a device on which every collector has failed.
+func Unread(device Device, at time.Time, collectors []Collector, cause string) Reading {
+	r := Reading{Device: device, Time: at}
+	for _, c := range collectors {
+		r.Results = append(r.Results, Result{Collector: c, Error: cause})
+	}
+	return r
+}
+
+// A Port is what the kernel said of one port.
+type Port struct {
+	Number   uint32   `json:"number"`
+	Hardware Hardware `json:"hardware"`
+	Link     *Link    `json:"link,omitempty"`
+	// Files are the values in counters/, and Refused the files that gave none.
+	Files   Values   `json:"files,omitzero"`
+	Refused []string `json:"refused,omitempty"`
+	// Netdevs has one entry, or one for each member of a bond.
+	Netdevs []Netdev `json:"netdevs,omitempty"`
+}
+
+// A Link is the state of a port.
+type Link struct {
+	// Layer is "InfiniBand" or [Ethernet].
+	Layer         string               `json:"layer"`
+	State         rdmanl.PortState     `json:"state"`
+	PhysicalState rdmanl.PhysicalState `json:"physical_state"`
+	// Speed is the rate as the kernel spells it. BytesPerSecond is 0 if unknown.
+	Speed          string  `json:"speed,omitempty"`
+	BytesPerSecond float64 `json:"bytes_per_second,omitempty"`
+	Netdev         string  `json:"netdev,omitempty"`
+	// CarrierDowns counts the times that Netdev lost its carrier.
+	CarrierDowns *uint32 `json:"carrier_downs,omitempty"`
+}
+
+// Ethernet is the link layer of RoCE and iWARP.
+const Ethernet = "Ethernet"
+
+// A Netdev is the ethtool statistics of one interface.
+type Netdev struct {
+	Name string `json:"name"`
+	Values
+}
+
+// A Path is the way in which a port's hardware counters were read.
+type Path string
+
+// The paths. The safe ones read only the q names, from sysfs.
+const (
+	// PortRead is the netlink read of all names.
+	PortRead Path = "port"
+	// SafeAfterMismatch follows a dynamic counter with the wrong layout.
+	SafeAfterMismatch Path = "safe-mismatch"
+	// SafeUntilProven is for a kernel old enough to have short counters, until
+	// it has shown a valid one.
+	SafeUntilProven Path = "safe-unproven"
+)
+
+// Hardware is a port's hardware counters. A port without any has no Path.
+type Hardware struct {
+	Path   Path            `json:"path,omitempty"`
+	Layout validate.Layout `json:"layout,omitzero"`
+	// Enabled are the optional names that are switched on.
+	Enabled []string       `json:"enabled,omitempty"`
+	Binding rdmanl.Binding `json:"binding"`
+	Mask    rdmanl.Mask    `json:"mask"`
+	// Samples are reads of the port: more than one if the first was in doubt.
+	// Dumps[i] was taken before Samples[i], and Dumps[i+1], if any, after it.
+	Samples []Values `json:"samples,omitempty"`
+	Dumps   []Dump   `json:"dumps,omitempty"`
+	// Error says why there are no Samples.
+	Error string `json:"error,omitempty"`
+}
+
+// around returns the dumps on either side of a sample.
+func (h *Hardware) around(sample int) (before, after Dump) {
+	return h.Dumps[sample], h.Dumps[min(sample+1, len(h.Dumps)-1)]
+}
+
+// A Dump is a port's dynamic counters at one moment, in order of id.
+type Dump struct {
+	Counters []Dynamic `json:"counters,omitempty"`
+	// Unreadable are the ids of the counters that the kernel cannot send.
+	Unreadable []uint32 `json:"unreadable,omitempty"`
+}
+
+func (d Dump) empty() bool { return len(d.Counters)+len(d.Unreadable) == 0 }
+
+func (d Dump) findings(device string, port uint32, layout validate.Layout) []validate.Finding {
+	layouts := make([]validate.Counter, len(d.Counters))
+	for i, c := range d.Counters {
+		layouts[i] = validate.Counter{ID: c.ID, Names: c.Names}
+	}
+	return validate.Port(device, port, layout, layouts)
+}
+
+// A Dynamic is one dynamic counter; see [rdmanl.DynamicCounter].
+type Dynamic struct {
+	Identity
+	QPs int `json:"qps"`
+	Values
+}
+
+// An Identity is what tells a dynamic counter from another with its id.
+type Identity struct {
+	ID     uint32        `json:"id"`
+	QPType rdmanl.QPType `json:"qp_type,omitempty"`
+	Thread uint32        `json:"thread,omitempty"`
+	// Started and Owner are those of Thread, if owners are collected.
+	Started owner.Ticks `json:"started,omitempty"`
+	Owner   Owner       `json:"owner,omitzero"`
+}
+
+// continues reports whether c can be the counter that earlier was. A thread
+// id that only vanishes is no change.
+func (c Identity) continues(earlier Identity) bool {
+	return c.ID == earlier.ID && c.QPType == earlier.QPType &&
+		sameIfKnown(c.Thread, earlier.Thread) && sameIfKnown(c.Started, earlier.Started)
+}
+
+func sameIfKnown[T ~uint32 | ~uint64](a, b T) bool { return a == b || a == 0 || b == 0 }

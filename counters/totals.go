@@ -1,0 +1,64 @@
+package counters
+
+import (
+	"github.com/rdmastatd/rdmastatd/rdmanl"
+	"github.com/rdmastatd/rdmastatd/validate"
+)
+
+// A Report is the Totals of each device of a host.
+type Report struct {
+	Devices []Totals
+	// NetnsMode is that of [Host.NetnsMode].
+	NetnsMode string
+}
+
+// Totals are a Reading with what a Ledger made of it.
+type Totals struct {
+	// Reading is the one that these totals follow.
+	Reading *Reading
+	// Ports has one entry for each of Reading.Ports.
+	Ports []PortTotals
+	// Holders are Reading.Holders, with [OtherOwner] for those past the cap.
+	Holders []Owner
+	// Results are Reading.Results, with a failure of the Ledger as one of hw.
+	Results []Result
+}
+
+// PortTotals are the totals of one port.
+type PortTotals struct {
+	*Port
+	// Counters are the port's hardware counters, dynamic ones included. On
+	// mlx5 the fixed names are unwrapped and never fall; the rest pass through.
+	Counters Values
+	// Held is how many of them stand still because the kernel's sum fell in a
+	// way that no wrap explains.
+	Held int
+
+	// Dynamic counts the dynamic counters of the last dump.
+	Dynamic  Census
+	Findings []validate.Finding
+	// Sums and Owners add up the valid dynamic counters, released ones as last
+	// seen. They never fall, and are lower bounds.
+	Sums   []TypeSum
+	Owners []OwnerSum
+}
+
+// A Census counts dynamic counters by status.
+type Census struct {
+	Valid, Mismatched, Unreadable int
+	// Unchecked are those of other drivers, whose layouts may differ by design.
+	Unchecked int
+}
+
+// A TypeSum is the sum of the counters of one QP type. Counters that were not
+// made by type have an empty one.
+type TypeSum struct {
+	QPType rdmanl.QPType
+	Values
+}
+
+// An OwnerSum is the sum of the counters of one owner, whose UID is empty.
+type OwnerSum struct {
+	Owner Owner
+	Values
+}

@@ -1,0 +1,88 @@
+package counters
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+)
+
+// Values are named numbers in the kernel's order. Names are distinct, and are
+// shared between Readings.
+type Values struct {
+	Names   []string `json:"names,omitempty"`
+	Numbers Numbers  `json:"values"`
+}
+
+// Get returns the number with a name.
+func (v Values) Get(name string) (uint64, bool) {
+	if i := slices.Index(v.Names, name); i >= 0 {
+		return v.Numbers[i], true
+	}
+	return 0, false
+}
+
+// All yields each name with its number.
+func (v Values) All() iter.Seq2[string, uint64] {
+	return func(yield func(string, uint64) bool) {
+		for i, name := range v.Names {
+			if !yield(name, v.Numbers[i]) {
+				return
+			}
+		}
+	}
+}
+
+func (v *Values) add(name string, number uint64) {
+	v.Names, v.Numbers = append(v.Names, name), append(v.Numbers, number)
+}
+
+// fellSince reports whether a number is lower than it was in earlier, or the
+// names have changed.
+func (v Values) fellSince(earlier Values) bool {
+	if !slices.Equal(v.Names, earlier.Names) {
+		return true
+	}
+	for i, n := range v.Numbers {
+		if n < earlier.Numbers[i] {
+			return true
+		}
+	}
+	return false
+}
+
+// Numbers are written in JSON as strings, because many tools round numbers
+// past 2^53.
+type Numbers []uint64
+
+// MarshalJSON implements [encoding/json.Marshaler].
+func (n Numbers) MarshalJSON() ([]byte, error) {
+	b := append(make([]byte, 0, 2+8*len(n)), '[')
+	for i, number := range n {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = append(strconv.AppendUint(append(b, '"'), number, 10), '"')
+	}
+	return append(b, ']'), nil
+}
+
+// UnmarshalJSON implements [encoding/json.Unmarshaler].
+func (n *Numbers) UnmarshalJSON(b []byte) error {
+	*n = nil
+	list := bytes.TrimSpace(bytes.TrimSuffix(bytes.TrimPrefix(b, []byte("[")), []byte("]")))
+	if len(list) == 0 {
+		return nil
+	}
+	*n = make(Numbers, 0, bytes.Count(list, []byte(","))+1)
+	for item := range bytes.SplitSeq(list, []byte(",")) {
+		item = bytes.TrimSpace(item)
+		number, err := strconv.ParseUint(string(bytes.Trim(item, `"`)), 10, 64)
+		if err != nil {
+			return fmt.Errorf("the value %.40s is not a whole number of at most 64 bits", item)
+		}
+		*n = append(*n, number)
+	}
+	return nil
+}

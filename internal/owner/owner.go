@@ -1,0 +1,116 @@
+// Package owner names the Slurm job, pod, container, unit or process that a
+// thread belongs to.
+package owner
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rdmastatd/rdmastatd/internal/text"
+)
+
+// ticksPerSecond is USER_HZ, the unit of start times in /proc.
+const ticksPerSecond = 100
+
+// An Owner is whoever a thread works for. Name is escaped text.
+type Owner struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
+	UID  string `json:"uid,omitempty"`
+}
+
+// A Thread is a resolved thread.
+type Thread struct {
+	Owner
+	// Started tells this thread from others that had or will have its id.
+	Started Ticks
+}
+
+// Ticks is a time since boot.
+type Ticks uint64
+
+// Now returns the present time.
+func Now() Ticks {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // cannot fail for this clock
+	return Ticks(now.Nano() / (1e9 / ticksPerSecond))
+}
+
+// A Proc is a mounted procfs, named by its root.
+type Proc string
+
+// Host is the usual mount.
+const Host Proc = "/proc"
+
+// Resolve returns the thread that had an id at the time seen. known is the
+// last answer for that id, if any, and stands if it is still the same thread.
+func (p Proc) Resolve(id uint32, seen Ticks, known Thread) (Thread, error) {
+	// The open directory stays with its thread, whoever gets the id next.
+	dir, err := os.OpenRoot(fmt.Sprintf("%s/%d", p, id))
+	if err != nil {
+		return Thread{}, err
+	}
+	defer func() { _ = dir.Close() }()
+
+	started, err := startTime(dir)
+	switch {
+	case err != nil:
+		return Thread{}, err
+	case started > seen:
+		return Thread{}, fmt.Errorf("thread %d has ended and its id is in use again: %w", id, os.ErrNotExist)
+	case known.Kind != "" && started == known.Started:
+		return known, nil
+	}
+	o, err := p.owner(dir)
+	return Thread{o, started}, err
+}
+
+func startTime(dir *os.Root) (Ticks, error) {
+	stat, err := dir.ReadFile("stat")
+	if err != nil {
+		return 0, err
+	}
+	// The name, in brackets, may itself hold spaces and brackets.
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	const startTimeField = 19
+	if len(fields) <= startTimeField {
+		return 0, fmt.Errorf("%s/stat has no start time", dir.Name())
+	}
+	started, err := strconv.ParseUint(fields[startTimeField], 10, 64)
+	return Ticks(started), err
+}
+
+func (p Proc) owner(dir *os.Root) (Owner, error) {
+	status, err := dir.ReadFile("status")
+	if err != nil {
+		return Owner{}, err
+	}
+	cgroups, err := dir.ReadFile("cgroup")
+	if err != nil {
+		return Owner{}, err
+	}
+	kind, name, ok := classify(string(cgroups))
+	if !ok {
+		// The process's name, since a thread often has its own.
+		comm, err := os.ReadFile(fmt.Sprintf("%s/%s/comm", p, statusField(string(status), "Tgid")))
+		if err != nil {
+			return Owner{}, err
+		}
+		kind, name = Process, strings.TrimSuffix(string(comm), "\n")
+	}
+	return Owner{Kind: kind, Name: text.Escape(name), UID: statusField(string(status), "Uid")}, nil
+}
+
+// statusField returns the first value on a line of /proc/PID/status, in which
+// the kernel escapes the newlines of a name.
+func statusField(status, key string) string {
+	_, rest, _ := strings.Cut(status, "\n"+key+":")
+	for value := range strings.FieldsSeq(rest) {
+		return value
+	}
+	return ""
+}
