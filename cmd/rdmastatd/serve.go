@@ -1,0 +1,151 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/coreos/go-systemd/v22/activation"
+	"github.com/coreos/go-systemd/v22/daemon"
+	"github.com/prometheus/exporter-toolkit/web"
+
+	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/exporter"
+	"github.com/rdmastatd/rdmastatd/internal/config"
+	"github.com/rdmastatd/rdmastatd/internal/monitor"
+	"github.com/rdmastatd/rdmastatd/internal/probe"
+)
+
+func serve(c *config.Config) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	log := newLogger(c.LogLevel)
+	if err := web.Validate(c.Serve.WebConfigFile); err != nil {
+		return exit{exitUsage, fmt.Errorf("web.config.file %s: %w", c.Serve.WebConfigFile, err)}
+	}
+	// Bound first, so that a daemon which cannot serve leaves the state alone.
+	listeners, err := listen(c.Serve)
+	if err != nil {
+		return err
+	}
+	log.Info("starting", "version", release(), "demo", c.Read.Demo)
+	warnOfIdleExclusions(c.Read, log)
+
+	c.Read.Repeated = true
+	source, bootID, err := probe.Source(c.Read)
+	if err != nil {
+		return err
+	}
+	m := monitor.New(monitor.Config{
+		Source: source, Collectors: c.Read.Options().Collectors(), Owners: c.Read.Limits(), Timeout: c.Read.Timeout,
+		State: monitor.OpenState(stateDir(c, log), bootID, log), Log: log,
+	})
+	server, err := exporter.NewServer(exporter.Config{
+		Content: exporter.Content{Version: release(), Demo: c.Read.Demo, NoOptional: !c.Serve.Optional, NoSums: !c.Serve.Sums},
+		Scrape:  m.Scrape, MetricsPath: c.Serve.MetricsPath, HealthPath: c.Serve.HealthPath, Process: c.Serve.Process,
+	})
+	if err != nil {
+		return err
+	}
+
+	failed := make(chan error, 1)
+	go func() {
+		failed <- web.ServeMultiple(listeners, server, &web.FlagConfig{WebConfigFile: &c.Serve.WebConfigFile}, log)
+	}()
+	supervised, stopSupervising := context.WithCancel(context.Background())
+	go func() {
+		select {
+		case <-ctx.Done():
+		case err = <-failed:
+		}
+		// A process with a stuck read cannot exit, and would keep the port.
+		_ = server.Close()
+		stopSupervising()
+	}()
+	notify(daemon.SdNotifyReady)
+	m.Run(supervised, schedule(c))
+	return err
+}
+
+// notify tells systemd, if it is there. If that fails, systemd acts on it.
+func notify(state string) { _, _ = daemon.SdNotify(false, state) }
+
+func schedule(c *config.Config) monitor.Schedule {
+	watchdog, _ := daemon.SdWatchdogEnabled(false) // 0 without one
+	s := monitor.Schedule{Poll: c.Serve.PollInterval, Heartbeat: watchdog / 2, Alive: func() { notify(daemon.SdNotifyWatchdog) }}
+	if c.Read.Owners {
+		s.Sample = c.Read.OwnerInterval
+	}
+	return s
+}
+
+// listen takes systemd's sockets if it passed any, and otherwise binds its own.
+func listen(c config.ServeConfig) ([]net.Listener, error) {
+	listeners, err := activation.Listeners()
+	if listeners = slices.DeleteFunc(listeners, func(l net.Listener) bool { return l == nil }); err != nil || len(listeners) > 0 {
+		return listeners, err
+	}
+	if c.SystemdSocket {
+		return nil, exit{exitUsage, errors.New("--web.systemd-socket is set, but systemd passed no socket")}
+	}
+	for _, address := range c.Addresses {
+		l, err := net.Listen("tcp", address)
+		if err != nil {
+			return nil, err
+		}
+		listeners = append(listeners, l)
+	}
+	return listeners, nil
+}
+
+func newLogger(level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if os.Getenv("JOURNAL_STREAM") != "" { // which has its own timestamps
+		options.ReplaceAttr = func(_ []string, a slog.Attr) slog.Attr {
+			if a.Key == slog.TimeKey {
+				return slog.Attr{}
+			}
+			return a
+		}
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
+
+// stateDir returns where totals are saved, or "" for nowhere.
+func stateDir(c *config.Config, log *slog.Logger) string {
+	runtimeDir, _, _ := strings.Cut(os.Getenv("RUNTIME_DIRECTORY"), ":")
+	switch {
+	case c.Read.Demo:
+		return ""
+	case c.Serve.StateDir != "":
+		return c.Serve.StateDir
+	case runtimeDir != "":
+		return runtimeDir
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		log.Warn("no state directory; a restart will lose wraps and sums; set --state.dir", "err", err)
+		return ""
+	}
+	return filepath.Join(cache, "rdmastatd")
+}
+
+func warnOfIdleExclusions(read config.Read, log *slog.Logger) {
+	if read.Demo || len(read.Exclude) == 0 {
+		return
+	}
+	devices, _ := counters.NewHost(counters.Options{}).Devices() // a scrape reports a failure
+	for _, pattern := range read.Exclude {
+		if len(devices) > 0 && !slices.ContainsFunc(devices, pattern.Matches) {
+			log.Warn("an exclusion matches no device's whole name or address", "exclusion", pattern.String())
+		}
+	}
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"os"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/rdmastatd/rdmastatd/internal/config"
+	"github.com/rdmastatd/rdmastatd/internal/probe"
+	"github.com/rdmastatd/rdmastatd/internal/snapshot"
+	"github.com/rdmastatd/rdmastatd/internal/top"
+)
+
+func showTop(c *config.Config) error {
+	read := c.Read
+	read.Repeated, read.Resources = true, false
+	interactive := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb"
+	// The owners are behind a key, and it is the user's own terminal.
+	read.Owners = read.Owners || interactive
+	p, err := probe.Start(read)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+
+	// A hung device may delay one refresh, and that by little.
+	timeout := min(read.Timeout, max(c.Top.Interval, time.Second))
+	feed := top.Feed{Interval: c.Top.Interval, Owners: read.Limits(), Read: func() (snapshot.Snapshot, error) {
+		return p.Read(time.Now().Add(timeout))
+	}}
+	if interactive {
+		return top.Show(feed)
+	}
+	return top.Print(os.Stdout, feed, c.Top.Count)
+}

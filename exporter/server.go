@@ -1,0 +1,143 @@
+package exporter
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"html"
+	"io"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/prometheus/exporter-toolkit/web"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/rdmastatd/rdmastatd/counters"
+)
+
+const (
+	// MaxScrapes is the cap on scrapes that wait for a read. More get 503.
+	MaxScrapes = 64
+	// maxUnsent caps the bytes of responses that slow clients have yet to take.
+	maxUnsent = 64 << 20
+	// maxTimeoutMargin is the most of a scraper's timeout that is kept for
+	// encoding and the network.
+	maxTimeoutMargin = time.Second
+	sendTimeout      = 30 * time.Second
+)
+
+// Config sets up a server.
+type Config struct {
+	Content
+	// Scrape reads the host, and returns by the deadline of its context.
+	Scrape func(context.Context) (counters.Report, error)
+	// MetricsPath and HealthPath default to /metrics and /healthz.
+	MetricsPath, HealthPath string
+	// Process adds client_golang's go_* and process_* metrics.
+	Process bool
+}
+
+// NewServer returns a server for the metrics, a health check and a landing
+// page. Give it to [web.Serve] for TLS and basic authentication.
+func NewServer(config Config) (*http.Server, error) {
+	h := &handler{
+		config: config, renderer: newRenderer(config.Content, config.Process),
+		scrapes: semaphore.NewWeighted(MaxScrapes), unsent: semaphore.NewWeighted(maxUnsent),
+	}
+	h.config.MetricsPath, h.config.HealthPath = cmp.Or(config.MetricsPath, "/metrics"), cmp.Or(config.HealthPath, "/healthz")
+	description := "Exact RDMA counters for Prometheus"
+	if config.Demo {
+		description += ". Demo: the values come from a recording, not from this host"
+	}
+	var err error
+	h.landing, err = web.NewLandingPage(web.LandingConfig{
+		Name: "rdmastatd", Description: description, Version: html.EscapeString(config.Version), Profiling: "false",
+		Links: []web.LandingLinks{
+			{Address: html.EscapeString(h.config.MetricsPath), Text: "Metrics"},
+			{Address: html.EscapeString(h.config.HealthPath), Text: "Health"},
+		},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("make the landing page: %w", err)
+	}
+	return &http.Server{
+		Handler:           h,
+		ReadHeaderTimeout: 10 * time.Second,
+		WriteTimeout:      sendTimeout,
+		IdleTimeout:       5 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+	}, nil
+}
+
+type handler struct {
+	config          Config
+	renderer        *renderer
+	landing         http.Handler
+	scrapes, unsent *semaphore.Weighted
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	switch {
+	case req.ContentLength != 0 || req.Method != http.MethodGet && req.Method != http.MethodHead:
+		// Closing spares waiting for a body that may never come.
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now())
+		w.Header().Set("Connection", "close")
+		w.Header().Set("Allow", "GET, HEAD")
+		http.Error(w, "only GET and HEAD without a body are served", http.StatusMethodNotAllowed)
+	case req.URL.Path == h.config.MetricsPath:
+		h.metrics(w, req)
+	case req.URL.Path == h.config.HealthPath:
+		// A restart cures no device, so their state has no say here.
+		_, _ = io.WriteString(w, "ok\n")
+	default:
+		h.landing.ServeHTTP(w, req)
+	}
+}
+
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func (h *handler) metrics(w http.ResponseWriter, req *http.Request) {
+	body := bodies.Get().(*bytes.Buffer)
+	defer bodies.Put(body)
+	body.Reset()
+	status, err := h.scrape(req, w.Header(), body)
+
+	// The read may have taken up any part of the server's own timeout.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(sendTimeout))
+	size := min(int64(body.Len()), maxUnsent)
+	if err == nil && !h.unsent.TryAcquire(size) {
+		status, err = http.StatusServiceUnavailable, errors.New("too many responses are waiting for their clients")
+	}
+	if err != nil {
+		w.Header().Del("Content-Encoding")
+		http.Error(w, err.Error(), status)
+		return
+	}
+	defer h.unsent.Release(size)
+	w.WriteHeader(status)
+	_, _ = w.Write(body.Bytes()) // a client that has gone needs no answer
+}
+
+func (h *handler) scrape(req *http.Request, header http.Header, body *bytes.Buffer) (status int, err error) {
+	if !h.scrapes.TryAcquire(1) {
+		return http.StatusServiceUnavailable, fmt.Errorf("%d scrapes are already in flight", MaxScrapes)
+	}
+	defer h.scrapes.Release(1)
+
+	ctx := req.Context()
+	if seconds, err := strconv.ParseFloat(req.Header.Get("X-Prometheus-Scrape-Timeout-Seconds"), 64); err == nil && seconds > 0 {
+		timeout := time.Duration(min(seconds, time.Hour.Seconds()) * float64(time.Second))
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout-min(timeout/4, maxTimeoutMargin))
+		defer cancel()
+	}
+	report, err := h.config.Scrape(ctx)
+	if err != nil {
+		return http.StatusInternalServerError, err
+	}
+	return h.renderer.render(report, req, header, body), nil
+}

@@ -1,0 +1,131 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rdmastatd/rdmastatd/internal/health"
+)
+
+// DefaultFile is read by every command, if it exists.
+const DefaultFile = "/etc/rdmastatd/config.yml"
+
+// A setting is one flag, and the key of the same name in the file.
+type setting struct {
+	name string
+	// command is the one that has the flag, or None for all.
+	command Command
+	// placeholder stands for the value in the help. A switch has none.
+	placeholder string
+	list        bool
+	defaults    []string
+	help        string
+	apply       func(c *Config, text string) error
+
+	// flagOnly keeps it out of the file, hidden out of the help. With addsUp no
+	// source overrides another.
+	flagOnly, hidden, addsUp bool
+}
+
+var on, off = []string{"true"}, []string{"false"}
+
+var settings = []*setting{
+	{name: "config.file", placeholder: "FILE", flagOnly: true, apply: func(*Config, string) error { return nil },
+		help: "Configuration file. Default: " + DefaultFile + ", if it exists."},
+	{name: "demo", defaults: off, flagOnly: true, help: "Use a built-in recording of a healthy host in place of this one.",
+		apply: func(c *Config, s string) error { return setBool(&c.Read.Demo, s) }},
+	{name: "device.include", placeholder: "REGEXP", list: true, help: "Read only devices whose whole name or PCI address matches.",
+		apply: func(c *Config, s string) error { return addPattern(&c.Read.Include, s) }},
+	{name: "device.exclude", placeholder: "REGEXP", list: true, help: "Send no request to devices whose whole name or PCI address matches.",
+		apply: func(c *Config, s string) error { return addPattern(&c.Read.Exclude, s) }},
+	{name: "device.vfs", defaults: on, help: "Read virtual functions.",
+		apply: func(c *Config, s string) error { return setBool(&c.Read.VFs, s) }},
+	{name: "collector.port", defaults: on, help: "Read each port's state, rate and counters/ files.",
+		apply: func(c *Config, s string) error {
+			err := setBool(&c.Read.Link, s)
+			c.Read.Files = c.Read.Link
+			return err
+		}},
+	{name: "collector.ethtool", defaults: on, help: "Read pause, buffer, FEC, PCIe and vport counters.",
+		apply: func(c *Config, s string) error { return setBool(&c.Read.Ethtool, s) }},
+	{name: "collector.resources", defaults: on, help: "Count each device's queue pairs, memory regions and other objects.",
+		apply: func(c *Config, s string) error { return setBool(&c.Read.Resources, s) }},
+	{name: "collector.owners", defaults: off, help: "Name the job, pod, container, unit or process behind each dynamic counter.",
+		apply: func(c *Config, s string) error { return setBool(&c.Read.Owners, s) }},
+	{name: "owners.counters", placeholder: "NAME", list: true, help: "Counters to give for each owner.",
+		defaults: []string{"packet_seq_err", "out_of_sequence", "local_ack_timeout_err", "req_transport_retries_exceeded",
+			"rnr_nak_retry_err", "out_of_buffer", "rx_write_requests", "rdma_tx_bytes", "rdma_rx_bytes"},
+		apply: func(c *Config, s string) error { return addDynamicNames(&c.Read.OwnerLimits.Names, s) }},
+	{name: "owners.max", placeholder: "N", defaults: []string{"64"}, help: `Most owners on one port. The rest are summed as "other".`,
+		apply: func(c *Config, s string) error { return setNumber(&c.Read.OwnerLimits.Max, s, 1) }},
+	{name: "owners.interval", placeholder: "DURATION", defaults: []string{"1s"}, help: "How often owners' counters are sampled between scrapes.",
+		apply: func(c *Config, s string) error { return setDuration(&c.Read.OwnerInterval, s) }},
+	{name: "read.timeout", placeholder: "DURATION", help: "Longest wait for the devices. Default: 5s, and 4s for check.",
+		apply: func(c *Config, s string) error { return setDuration(&c.Read.Timeout, s) }},
+	{name: "log.level", placeholder: "LEVEL", defaults: []string{"info"}, help: "Least level to log: debug, info, warn or error.",
+		apply: func(c *Config, s string) error { return setLevel(&c.LogLevel, s) }},
+
+	{name: "web.listen-address", command: Serve, placeholder: "ADDRESS", list: true, defaults: []string{":9879"}, help: "Address to listen on.",
+		apply: func(c *Config, s string) error { return addAddress(&c.Serve.Addresses, s) }},
+	{name: "web.config.file", command: Serve, placeholder: "FILE", help: "exporter-toolkit file for TLS and basic authentication.",
+		apply: func(c *Config, s string) error { c.Serve.WebConfigFile = s; return nil }},
+	{name: "web.systemd-socket", command: Serve, defaults: off, help: "Listen on the sockets that systemd passes, and fail without any.",
+		apply: func(c *Config, s string) error { return setBool(&c.Serve.SystemdSocket, s) }},
+	{name: "web.telemetry-path", command: Serve, placeholder: "PATH", defaults: []string{"/metrics"}, help: "Path of the metrics.",
+		apply: func(c *Config, s string) error { return setURLPath(&c.Serve.MetricsPath, s) }},
+	{name: "web.health-path", command: Serve, placeholder: "PATH", defaults: []string{"/healthz"}, help: "Path of the liveness check.",
+		apply: func(c *Config, s string) error { return setURLPath(&c.Serve.HealthPath, s) }},
+	{name: "poll.interval", command: Serve, placeholder: "DURATION", defaults: []string{"20s"},
+		help:  "Read the hardware counters when no scrape has for this long, so that no wrap is missed.",
+		apply: func(c *Config, s string) error { return setDuration(&c.Serve.PollInterval, s) }},
+	{name: "state.dir", command: Serve, placeholder: "DIR",
+		help:  "Where totals are carried over a restart. Default: $RUNTIME_DIRECTORY, else rdmastatd in the user's cache directory.",
+		apply: func(c *Config, s string) error { return setPath(&c.Serve.StateDir, s) }},
+	{name: "collector.optional-counters", command: Serve, defaults: on, help: "Export the optional counters that are switched on.",
+		apply: func(c *Config, s string) error { return setBool(&c.Serve.Optional, s) }},
+	{name: "collector.qp-counters", command: Serve, defaults: on, help: "Export the sums of the dynamic counters by QP type.",
+		apply: func(c *Config, s string) error { return setBool(&c.Serve.Sums, s) }},
+	{name: "collector.process", command: Serve, defaults: off, help: "Export the daemon's own go_* and process_* metrics.",
+		apply: func(c *Config, s string) error { return setBool(&c.Serve.Process, s) }},
+
+	{name: "expect", command: Check, placeholder: "ports=N[,rate=GBPS][,link=ib|roce]", list: true,
+		help:  "Want at least N active ports with these properties. A port meets only one expectation.",
+		apply: func(c *Config, s string) error { return addParsed(&c.Check.Expect, s, health.ParseExpectation) }},
+	{name: "since", command: Check, placeholder: "FILE", flagOnly: true, help: "Judge what has changed since this snapshot.",
+		apply: func(c *Config, s string) error { return setPath(&c.Check.Since, s) }},
+	{name: "advance", command: Check, defaults: off, flagOnly: true, help: "After judging, replace the --since file, or create it.",
+		apply: func(c *Config, s string) error { return setBool(&c.Check.Advance, s) }},
+	{name: "window", command: Check, placeholder: "DURATION", flagOnly: true, help: "Wait this long, and judge what changes meanwhile.",
+		apply: func(c *Config, s string) error { return setDuration(&c.Check.Window, s) }},
+	{name: "fail-on", command: Check, placeholder: "NAME[=N]", list: true, help: "Make a fault of a counter's rise by N or more (default 1).",
+		apply: func(c *Config, s string) error { return addParsed(&c.Check.FailOn, s, health.ParseThreshold) }},
+	{name: "unknown-ok", command: Check, defaults: off, help: "Exit 0, not 2, when the verdict is unknown.",
+		apply: func(c *Config, s string) error { return setBool(&c.Check.UnknownOK, s) }},
+	{name: "from", command: Check, placeholder: "FILE", flagOnly: true, help: "Judge this snapshot in place of the host.",
+		apply: func(c *Config, s string) error { return setPath(&c.Check.From, s) }},
+	{name: "format", command: Check, placeholder: "text|json", defaults: []string{"text"}, flagOnly: true, help: "Form of the output.",
+		apply: func(c *Config, s string) error {
+			if c.Check.JSON = s == "json"; s != "json" && s != "text" {
+				return fmt.Errorf("%q is not text or json", s)
+			}
+			return nil
+		}},
+
+	{name: "interval", command: Top, placeholder: "DURATION", defaults: []string{"1s"}, flagOnly: true, help: "Time between refreshes.",
+		apply: func(c *Config, s string) error { return setDuration(&c.Top.Interval, s) }},
+	{name: "count", command: Top, placeholder: "N", defaults: []string{"1"}, flagOnly: true, help: "Tables to print to a pipe, or 0 for no end.",
+		apply: func(c *Config, s string) error { return setNumber(&c.Top.Count, s, 0) }},
+
+	{name: "exclude-devices", placeholder: "NAMES", list: true, flagOnly: true, hidden: true, addsUp: true,
+		apply: func(c *Config, s string) error { return addExactNames(&c.Read.Exclude, s) }},
+	{name: "sysfs-root", placeholder: "DIR", flagOnly: true, hidden: true, apply: func(_ *Config, s string) error { return checkSysfsRoot(s) }},
+}
+
+func findSetting(name string) *setting {
+	if i := slices.IndexFunc(settings, func(s *setting) bool { return s.name == name }); i >= 0 {
+		return settings[i]
+	}
+	return nil
+}
+
+func (s *setting) isSwitch() bool { return s.placeholder == "" }

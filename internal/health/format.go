@@ -1,0 +1,87 @@
+package health
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/rdmastatd/rdmastatd/internal/text"
+)
+
+const (
+	// maxSummary is all that node-problem-detector keeps.
+	maxSummary    = 80
+	maxDeviceName = 20
+	jsonVersion   = 1
+)
+
+func place(device string, port uint32) string {
+	if port == 0 {
+		return device
+	}
+	return fmt.Sprintf("%s/%d", device, port)
+}
+
+// shorten cuts s to at most limit bytes, on a character boundary.
+func shorten(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit-len("...")], "") + "..."
+}
+
+// Summary gives the verdict, the port and the reason in at most 80 bytes.
+func (v Verdict) Summary() string {
+	s := strings.ToUpper(v.Status().String())
+	if v.Demo {
+		s += " (demo)"
+	}
+	if len(v.Findings) == 0 {
+		return fmt.Sprintf("%s: %s on %s", s, text.Count(v.Ports, "port"), text.Count(v.Devices, "device"))
+	}
+	f := v.Findings[0]
+	if f.Severity == Warning {
+		s += ": warning"
+	}
+	if f.Device != "" {
+		s += ": " + place(shorten(text.Printable(f.Device), maxDeviceName), f.Port)
+	}
+	s = shorten(s+": "+text.Printable(f.Reason), maxSummary)
+	if more := fmt.Sprintf(" (+%d more)", len(v.Findings)-1); len(v.Findings) > 1 && len(s+more) <= maxSummary {
+		s += more
+	}
+	return s
+}
+
+// Text returns the summary and, below it, each finding.
+func (v Verdict) Text() []byte {
+	b := fmt.Appendln(nil, v.Summary())
+	for _, f := range v.Findings {
+		heading := f.Reason
+		if f.Device != "" {
+			heading = place(f.Device, f.Port) + ": " + heading
+		}
+		b = fmt.Appendf(b, "\n%s: %s\n", f.Severity, text.Printable(heading))
+		for _, line := range [][2]string{{"Detail", f.Detail}, {"Meaning", f.Meaning}, {"Points to", string(f.End)}, {"Action", f.Remedy}} {
+			if line[1] != "" {
+				b = fmt.Appendf(b, "  %-10s %s\n", line[0]+":", text.Printable(line[1]))
+			}
+		}
+	}
+	return b
+}
+
+// JSON returns the same as Text, in the documented form.
+func (v Verdict) JSON() []byte {
+	data, _ := json.MarshalIndent(struct { // has no value that can fail
+		Format   string    `json:"format"`
+		Version  int       `json:"version"`
+		Verdict  string    `json:"verdict"`
+		Summary  string    `json:"summary"`
+		Demo     bool      `json:"demo"`
+		Devices  int       `json:"devices"`
+		Ports    int       `json:"ports"`
+		Findings []Finding `json:"findings"`
+	}{"rdmastatd-check", jsonVersion, v.Status().String(), v.Summary(), v.Demo, v.Devices, v.Ports, append([]Finding{}, v.Findings...)}, "", "  ")
+	return append(data, '\n')
+}

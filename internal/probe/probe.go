@@ -1,0 +1,122 @@
+// Package probe reads the host in a child process.
+//
+// A process with a thread stuck in firmware cannot exit, and keeps its files
+// open. The child has none of the caller's, so the parent can always finish on
+// time, and whoever reads its output sees the end of it.
+package probe
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"os/exec"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rdmastatd/rdmastatd/internal/config"
+	"github.com/rdmastatd/rdmastatd/internal/snapshot"
+)
+
+// ChildArg is the only argument of the child, whose main must call [Serve].
+const ChildArg = "read-for-parent"
+
+const (
+	// maxMargin is the most of a timeout that is kept for passing the snapshot
+	// back, and grace how much longer than that a busy child may take.
+	maxMargin = 400 * time.Millisecond
+	grace     = 500 * time.Millisecond
+	// errorPrefix begins a reply that is not a snapshot.
+	errorPrefix = "error: "
+)
+
+type request struct {
+	Read     config.Read
+	Deadline time.Time
+}
+
+// A Probe is a running child. It is not safe for concurrent use.
+type Probe struct {
+	read     config.Read
+	child    *os.Process
+	requests io.Writer
+	replies  chan []byte
+	// owed is how many replies are due to requests that timed out.
+	owed int
+}
+
+// Start starts a child that reads what read asks for.
+func Start(read config.Read) (*Probe, error) {
+	// Descriptors that this process inherited must not reach the child either.
+	// Before Linux 5.11 this fails, and only the three streams are withheld.
+	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+
+	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{os.Args[0], ChildArg}, Dir: "/"}
+	requests, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	replies, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("start the reading process: %w", err)
+	}
+	p := &Probe{read: read, child: cmd.Process, requests: requests, replies: make(chan []byte, 1)}
+	go func() {
+		defer close(p.replies)
+		for lines := bufio.NewReaderSize(replies, 64<<10); ; {
+			line, err := lines.ReadBytes('\n')
+			if err != nil {
+				return
+			}
+			p.replies <- line
+		}
+	}()
+	return p, nil
+}
+
+// Read returns a snapshot by the deadline. A device that has not answered by
+// then is in it with failed Results.
+func (p *Probe) Read(deadline time.Time) (snapshot.Snapshot, error) {
+	data, err := p.ReadEncoded(deadline)
+	if err != nil {
+		return snapshot.Snapshot{}, err
+	}
+	return snapshot.Decode(data)
+}
+
+// ReadEncoded is Read for a snapshot that is only to be stored.
+func (p *Probe) ReadEncoded(deadline time.Time) ([]byte, error) {
+	margin := min(time.Until(deadline)/8, maxMargin)
+	if err := json.NewEncoder(p.requests).Encode(request{p.read, deadline.Add(-margin)}); err != nil {
+		return nil, fmt.Errorf("ask the reading process: %w", err)
+	}
+	timeout := time.After(time.Until(deadline) + grace)
+	for p.owed++; ; {
+		select {
+		case reply, ok := <-p.replies:
+			if !ok {
+				return nil, errors.New("the reading process ended")
+			}
+			if p.owed--; p.owed > 0 {
+				continue
+			}
+			if cause, failed := bytes.CutPrefix(reply, []byte(errorPrefix)); failed {
+				return nil, errors.New(string(bytes.TrimSpace(cause)))
+			}
+			return reply, nil
+		case <-timeout:
+			return nil, errors.New("the reading process did not answer in time")
+		}
+	}
+}
+
+// Close kills the child. It does not wait for it, which could take for ever.
+func (p *Probe) Close() { _ = p.child.Kill() }
