@@ -109,10 +109,11 @@ type portLedger struct {
 	Owners []*ownerSum    `json:"owners,omitempty"`
 	Claims []claim        `json:"claims,omitempty"`
 	// Moved says that a dynamic counter has counted since the last sample, and
-	// so that the firmware answers their queries. Released says that one is gone.
-	Moved      bool `json:"moved,omitempty"`
-	Released   bool `json:"released,omitempty"`
-	Mismatched bool `json:"mismatched,omitempty"`
+	// so that the firmware answers their queries.
+	Moved bool `json:"moved,omitempty"`
+	// Released adds up the counters that have gone since the last sample.
+	Released   Numbers `json:"released,omitempty"`
+	Mismatched bool    `json:"mismatched,omitempty"`
 
 	unsaved bool
 	// lists caches the slots of the latest name lists.

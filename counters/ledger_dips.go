@@ -18,16 +18,19 @@ type scene struct {
 	sample        Values
 	slots         []int
 	before, after Dump
-	// hidden says that the sum may hold counters that no dump shows.
-	hidden bool
+	// canGlitch says that the port has dynamic counters or may get some, and
+	// hidden that its sum may hold some that no dump shows.
+	canGlitch, hidden bool
 
-	// The evidence of the other names is gathered at the first fall.
-	gathered, short, recovered bool
+	// The rest is gathered from all names at the first fall: that one fell as no
+	// wrap could, is below its own dynamic counters, or is back from a dip.
+	gathered, fell, belowDumps, recovered bool
 }
 
 func (p *portLedger) sceneOf(h *Hardware, sample int) *scene {
 	s := &scene{port: p, sample: h.Samples[sample], slots: p.slots(h.Samples[sample].Names, h.Layout)}
 	s.before, s.after = h.around(sample)
+	s.canGlitch = h.Binding != rdmanl.BindNone || !s.after.empty()
 	s.hidden = len(s.before.Unreadable)+len(s.after.Unreadable) > 0 || h.Layout.Unordered && h.Binding != rdmanl.BindNone
 	return s
 }
@@ -71,9 +74,17 @@ func (s *scene) couldBeDip(slot int, gain uint64) bool {
 // a dip of this total goes on with no sign that it has ended.
 func (s *scene) isDipping(t *total, raw uint64) bool {
 	s.gather()
-	// A hidden counter shows that it is alive only by wrapping.
-	alive := s.port.Moved || s.recovered || s.hidden && raw < t.Raw
-	return s.short || t.Dipped && !alive
+	return s.fell || s.belowDumps || t.Dipped && !s.port.Moved && (!s.recovered || raw == t.Raw)
+}
+
+// wrappedInDip reports whether a sum that already lacked its dynamic counters
+// has fallen again, as by a wrap of what is left.
+func (s *scene) wrappedInDip(t *total, raw uint64) bool {
+	if !t.Dipped || raw >= t.Raw || uint32(raw-t.Raw) >= maxGain {
+		return false
+	}
+	s.gather()
+	return !s.fell
 }
 
 func (s *scene) gather() {
@@ -87,11 +98,12 @@ func (s *scene) gather() {
 			continue
 		}
 		least, most := s.bounds(t.Name)
-		fellImplausibly := raw < t.Raw && raw < t.Value-t.Offset && uint32(raw-t.Raw) >= maxGain
-		s.short = s.short || raw < least || fellImplausibly
-		// A release raises the sum too, by moving a counter into its history.
-		if t.Dipped && raw > t.Raw && !s.port.Released {
-			s.recovered = s.recovered || raw-t.Raw >= maxGain || raw-t.Raw == most
+		fellFrom := func(earlier uint64) bool { return raw < earlier && uint32(raw-earlier) >= maxGain }
+		s.fell = s.fell || fellFrom(t.Raw) && fellFrom(t.Value-min(t.Offset, t.Value))
+		s.belowDumps = s.belowDumps || raw < least
+		// A release raises the sum too, even during a dip.
+		if floor := t.Raw + at(s.port.Released, slot); t.Dipped && raw > floor {
+			s.recovered = s.recovered || raw-floor >= maxGain || raw-floor == most && !s.hidden || raw+t.Offset == t.Value
 		}
 	}
 }
@@ -102,12 +114,26 @@ func (s *scene) fitsDip(t *total, slot int, raw, gain uint64) bool {
 	if slices.ContainsFunc(s.port.Claims, func(c claim) bool { return c.Slot == slot }) {
 		return false
 	}
+	// Busy counters wrap often, so for them a near match would come by chance.
 	if s.hidden {
-		// Busy counters wrap often, so a near match would come by chance.
 		return raw == t.Rest
 	}
-	near := func(a, b uint64) bool { return max(a, b)-min(a, b) <= gain/fitTolerance }
-	return near(raw, t.Rest) || slices.ContainsFunc(s.port.Live, func(c *liveCounter) bool {
-		return near(uint64(uint32(at(c.Values, slot)))+gain, wrap)
+	near := func(a, b uint64) bool { return a == b || !s.port.Moved && max(a, b)-min(a, b) <= gain/fitTolerance }
+	if near(raw, t.Rest) && !slices.ContainsFunc(s.port.Live, s.holds) {
+		return true
+	}
+	return slices.ContainsFunc(s.port.Live, func(c *liveCounter) bool {
+		return near(uint64(uint32(at(c.Values, slot)))+gain, wrap) && !s.holds(c)
 	})
+}
+
+// holds reports whether the sample is seen to include a counter: a name in which
+// that has counted stands just where it stood.
+func (s *scene) holds(c *liveCounter) bool {
+	for j, slot := range s.slots {
+		if t := &s.port.Totals[slot]; t.Kind == qKind && at(c.Values, slot) > 0 && s.sample.Numbers[j]+t.Offset == t.Value {
+			return true
+		}
+	}
+	return false
 }

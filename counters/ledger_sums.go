@@ -74,8 +74,11 @@ func (p *portLedger) follow(dump Dump, h *Hardware, limits OwnerLimits, now time
 		}
 		failure = cmp.Or(failure, p.gain(c, d, slots, to))
 	}
-	if len(earlier) > 0 {
-		p.Released, p.unsaved = true, true
+	for _, gone := range earlier {
+		p.Released, p.unsaved = reach(p.Released, len(gone.Values)-1), true
+		for slot, value := range gone.Values {
+			p.Released[slot] += uint64(uint32(value))
+		}
 	}
 	p.Live = live
 	return failure
@@ -95,7 +98,7 @@ func (p *portLedger) isSameCounter(c *liveCounter, d Dynamic, slots []int) bool 
 
 // gain brings a counter up to date and, given an account, credits the difference.
 func (p *portLedger) gain(c *liveCounter, d Dynamic, slots []int, to *account) error {
-	var sums []*Numbers
+	var sums [2]*Numbers
 	if to != nil {
 		sums = p.sumsOf(*to)
 	}
@@ -126,20 +129,24 @@ func (p *portLedger) gain(c *liveCounter, d Dynamic, slots []int, to *account) e
 	return nil
 }
 
-// sumsOf returns the sums of an account, and begins that of its type.
-func (p *portLedger) sumsOf(a account) []*Numbers {
+// sumsOf returns the sum of an account's type, which it may begin, and that of
+// its owner, if any.
+func (p *portLedger) sumsOf(a account) [2]*Numbers {
 	i, found := slices.BinarySearchFunc(p.Sums, a.QPType, func(s *typeSum, t rdmanl.QPType) int { return cmp.Compare(s.QPType, t) })
 	if !found {
 		p.Sums = slices.Insert(p.Sums, i, &typeSum{QPType: a.QPType})
 	}
 	if o := p.ownerSum(a.Owner); o != nil {
-		return []*Numbers{&p.Sums[i].Values, &o.Values}
+		return [2]*Numbers{&p.Sums[i].Values, &o.Values}
 	}
-	return []*Numbers{&p.Sums[i].Values}
+	return [2]*Numbers{&p.Sums[i].Values}
 }
 
-func (p *portLedger) credit(sums []*Numbers, slot int, gain uint64) error {
+func (p *portLedger) credit(sums [2]*Numbers, slot int, gain uint64) error {
 	for _, sum := range sums {
+		if sum == nil {
+			continue
+		}
 		value, err := checked.Add(at(*sum, slot), gain)
 		if err != nil {
 			return fmt.Errorf("sum of %s: %w", p.Totals[slot].Name, err)

@@ -90,7 +90,7 @@ func (p *portLedger) advance(h *Hardware, out *PortTotals) error {
 			out.Held++
 		}
 	}
-	p.Moved, p.Released = false, false
+	p.Moved, p.Released = false, nil
 	return nil
 }
 
@@ -103,6 +103,10 @@ func (t *total) judge(raw uint64, slot int, s *scene) (v verdict, err error) {
 	case t.Kind == wideKind && raw < t.Raw:
 		// No glitch touches these, so somebody has cleared it.
 		v.offset = t.Value
+	case t.Kind == qKind && s.wrappedInDip(t, raw):
+		if v.offset, err = checked.Add(v.offset, wrap); err != nil {
+			return v, err
+		}
 	}
 	if v.value, err = checked.Add(raw, v.offset); err != nil || t.Kind == wideKind {
 		return v, err
@@ -123,12 +127,13 @@ func (t *total) judge(raw uint64, slot int, s *scene) (v verdict, err error) {
 		v.dipped = s.isDipping(t, raw)
 		return v, nil
 	}
-	if v.doubtful = s.couldBeDip(slot, gain); v.doubtful && (s.isDipping(t, raw) || s.fitsDip(t, slot, raw, gain)) {
+	doubtful := s.couldBeDip(slot, gain)
+	if doubtful && (s.isDipping(t, raw) || s.fitsDip(t, slot, raw, gain)) {
 		v.dipped = true
 		return v, nil
 	}
 	v.value, err = checked.Add(t.Value, gain)
-	v.offset = v.value - raw
+	v.offset, v.doubtful = v.value-raw, doubtful
 	return v, err
 }
 
@@ -153,7 +158,7 @@ func (t *total) accept(v verdict, slot int, s *scene) (unsaved bool) {
 			t.Rest = t.Raw - min(s.liveSum(slot), t.Raw)
 		}
 	}
-	// With dynamic counters, the first read after a kill could be a dip.
+	// If the first read after a kill is a glitch, the saved total is what is shown.
 	return t.Offset != before.Offset || t.Dipped != before.Dipped || t.Value-t.saved >= saveGain ||
-		t.Value != t.saved && (s.hidden || !s.after.empty())
+		t.Value != t.saved && s.canGlitch
 }

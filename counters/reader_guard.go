@@ -60,6 +60,16 @@ func (g *layoutGuard) readNames(client *rdmanl.Client) error {
 	return nil
 }
 
+// noteEnabled finds the optional names among those of a port read.
+func (g *layoutGuard) noteEnabled(names []string) {
+	g.enabled = nil
+	for _, name := range g.layout.Optional {
+		if len(names) > len(g.layout.Names) && slices.Contains(names, name) {
+			g.enabled = append(g.enabled, name)
+		}
+	}
+}
+
 // namesWithoutStatus serves kernels before 5.16, and ports with no counters,
 // which are refused in the same way.
 func (g *layoutGuard) namesWithoutStatus(client *rdmanl.Client) ([]string, error) {

@@ -56,8 +56,12 @@ func (r *hardwareReader) read(client *rdmanl.Client, h *Hardware, now time.Time,
 }
 
 func (r *hardwareReader) readAll(client *rdmanl.Client, h *Hardware) (err error) {
-	if err := r.guard.readNames(client); err != nil || !r.guard.known() {
-		return err
+	// The names last as long as the registration, and a port read shows which
+	// optional ones are on.
+	if !r.guard.known() || r.guard.mismatched {
+		if err := r.guard.readNames(client); err != nil || !r.guard.known() {
+			return err
+		}
 	}
 	if r.mode, err = client.CounterMode(r.port.id); err != nil {
 		return err
@@ -116,6 +120,7 @@ func (r *hardwareReader) sample(client *rdmanl.Client, h *Hardware) (fell bool, 
 		var counters rdmanl.Counters
 		counters, err = client.PortCounters(r.port.id)
 		sample = r.port.reader.names.values(counters)
+		r.guard.noteEnabled(sample.Names)
 	} else {
 		sample, err = r.guard.readSafely()
 	}

@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	// parallelReads bounds the threads and sockets of a large host.
-	parallelReads = 16
-	// slowRead is when a read stops counting against parallelReads, so that
+	// ParallelReads is how many devices of a Host are read at once, which bounds
+	// its threads and sockets.
+	ParallelReads = 8
+	// slowRead is when a read stops counting against ParallelReads, so that
 	// hung devices do not starve the others.
 	slowRead = 100 * time.Millisecond
 )
@@ -23,7 +24,7 @@ type turns struct {
 }
 
 func newTurns(dial func() (rdmanl.Conn, error)) turns {
-	return turns{dial: dial, taken: make(chan struct{}, parallelReads), handover: make(chan *rdmanl.Client)}
+	return turns{dial: dial, taken: make(chan struct{}, ParallelReads), handover: make(chan *rdmanl.Client)}
 }
 
 func (t turns) do(read func(*rdmanl.Client)) {

@@ -33,6 +33,7 @@ type exit struct {
 func (e exit) Error() string { return fmt.Sprint(e.err) }
 
 func main() {
+	tuneRuntime()
 	err := run()
 	if err == nil {
 		return

@@ -20,14 +20,14 @@ var commands = []command{
 			{"Skip two functions, and name the job behind each error", "rdmastatd --device.exclude='mlx5_[89]' --collector.owners"},
 		}},
 	{Check, "Judge the node once.",
-		"It exits 0 if the node is healthy (warnings included), 1 if it is faulty, 2 if that is unknown, and 64 for bad usage.",
+		"It exits 0 if the node is healthy (warnings included), 1 if it is faulty,\n2 if that is unknown, and 64 for bad usage.",
 		[]example{
 			{"Want eight active InfiniBand ports at 400 Gb/s", "rdmastatd check --expect=ports=8,rate=400,link=ib"},
 			{"Judge what has changed since the last run", "rdmastatd check --since=baseline.json --advance"},
 			{"Prove a new cable under load", "rdmastatd check --window=1m --fail-on=symbol_error"},
 		}},
 	{Snapshot, "Print the host's readings as JSON.",
-		"It exits 0 if it printed a snapshot, which marks what could not be read, and 2 if not.",
+		"The snapshot marks what could not be read. If there is none, it exits 2.",
 		[]example{{"Keep a baseline for check --since, or a test case for check --from", "rdmastatd snapshot >before.json"}}},
 	{Top, "Show a live table of rates, one row for each port.",
 		"To a pipe it prints plain text.",
@@ -36,7 +36,7 @@ var commands = []command{
 			{"Log a table every 10 seconds", "rdmastatd top --interval=10s --count=0 >rates.log"},
 		}},
 	{QPCounters, "Give each thread's queue pairs their own counter, or stop that.",
-		"It sets auto mode by type and PID on the selected mlx5 ports, until the next boot or driver reload. " +
-			"It needs CAP_NET_ADMIN, and is the only command that changes the host.",
+		"It sets auto mode by type and PID on the selected mlx5 ports, until the next\n" +
+			"boot or driver reload. It needs CAP_NET_ADMIN, and is the only command that\nchanges the host.",
 		[]example{{"Let --collector.owners see the jobs that start from now on", "sudo rdmastatd qp-counters on"}}},
 }

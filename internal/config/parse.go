@@ -20,6 +20,11 @@ type Program struct {
 	Out io.Writer
 }
 
+// documents are what these flags print for a version, in place of kingpin's own.
+var documents = map[string]func(version string) string{
+	"--help-man": manPage, "--completion-script-bash": bashCompletion, "--completion-script-zsh": zshCompletion,
+}
+
 // Parse returns the settings. Flags override rdma_exporter's variables, and
 // both override the file.
 func Parse(p Program) (*Config, error) {
@@ -28,6 +33,12 @@ func Parse(p Program) (*Config, error) {
 		return nil, err
 	}
 	c := &Config{}
+	for flag, generate := range documents {
+		if slices.Contains(args, flag) {
+			_, err := io.WriteString(p.Out, generate(p.Version))
+			return c, err
+		}
+	}
 	flags, err := c.parseFlags(p, args)
 	if err != nil || c.Command == None {
 		return c, err
@@ -83,17 +94,13 @@ func (c *Config) parseFlags(p Program, args []string) ([]source, error) {
 		UsageWriter(p.Out).ErrorWriter(io.Discard).UsageTemplate(helpTemplate).Terminate(func(int) { answered = true })
 	app.HelpFlag.Short('h').Help("Show help, also for a command.")
 	app.VersionFlag.Help("Show the version.")
-	if slices.Contains(args, "--help-man") {
-		_, err := io.WriteString(p.Out, manPage(p.Version))
-		return nil, err
-	}
 
 	clauses := map[Command]*kingpin.CmdClause{}
 	for _, cmd := range commands {
 		clauses[cmd.name] = app.Command(string(cmd.name), cmd.summary).HelpLong(cmd.details + "\n" + cmd.exampleText())
 	}
 	clauses[Serve].Default()
-	state := clauses[QPCounters].Arg("state", "on or off.").Required().HintOptions("on", "off").Enum("on", "off")
+	state := clauses[QPCounters].Arg("state", "on or off.").Required().Enum("on", "off")
 
 	values := make([]flagValue, len(settings))
 	for i, s := range settings {

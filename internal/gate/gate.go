@@ -36,7 +36,8 @@ func Run(read config.Read, check config.CheckConfig) (health.Verdict, error) {
 		baseline, unusable = loadBaseline(check, now)
 	}
 
-	verdict := health.Judge(selected(now, read), selectedIfAny(baseline, read), check.Criteria)
+	now = selected(now, read)
+	verdict := health.Judge(now, selectedIfAny(baseline, read), check.Criteria)
 	switch {
 	case unusable != nil:
 		verdict.Add(health.BaselineProblem("use", unusable))

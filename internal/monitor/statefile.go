@@ -34,15 +34,19 @@ type stateEntry struct {
 }
 
 func encodeState(entries map[uint64]*stateEntry, bootID string) []byte {
-	var body []byte
+	parts := [][]byte{nil, []byte("\n")}
+	var checksum uint32
 	for _, registration := range slices.Sorted(maps.Keys(entries)) {
-		// By hand, because json.Marshal would parse each Ledger again. An address
-		// is printable, and for such text %q is JSON.
+		// Joined by hand, because json.Marshal would parse each Ledger again. An
+		// address is printable, and for such text %q is JSON.
 		e := entries[registration]
-		body = fmt.Appendf(body, `{"registration":"%d","address":%q,"ledger":%s}`+"\n", registration, e.Address, e.Ledger)
+		line := [][]byte{fmt.Appendf(nil, `{"registration":"%d","address":%q,"ledger":`, registration, e.Address), e.Ledger, []byte("}\n")}
+		for _, part := range line {
+			parts, checksum = append(parts, part), crc32.Update(checksum, crc32.IEEETable, part)
+		}
 	}
-	header, _ := json.Marshal(stateHeader{stateFormat, stateVersion, bootID, crc32.ChecksumIEEE(body)}) // has no value that can fail
-	return slices.Concat(header, []byte("\n"), body)
+	parts[0], _ = json.Marshal(stateHeader{stateFormat, stateVersion, bootID, checksum}) // has no value that can fail
+	return slices.Concat(parts...)
 }
 
 // decodeState returns a file's entries, or none if they are of another boot.

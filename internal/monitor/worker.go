@@ -14,7 +14,7 @@ const (
 	// several times as long as the last.
 	minStuck    = 250 * time.Millisecond
 	stuckFactor = 4
-	// stallRest is the rest after one read that outlasted the timeout. That is a
+	// stallRest is the rest after one read that outlasted its scrape. That is a
 	// stall, not the pace of the firmware.
 	stallRest = time.Second
 	// maxRTNLMargin ends the wait for the RTNL lock before the scrape's deadline.
@@ -33,17 +33,17 @@ type request struct {
 	totals *counters.Totals
 }
 
-// A worker reads one device, one read at a time. It has a goroutine only while
-// there is a read to do.
+// A worker reads one device, one read at a time.
 type worker struct {
 	config *Config
 	reader Reader
+	// wake holds a token while next is set. Closing it ends the goroutine.
+	wake chan struct{}
 
 	// mu guards the rest. It is not held during a read.
 	mu            sync.Mutex
 	device        counters.Device
 	ledger        counters.Ledger
-	running       bool
 	retired       bool
 	current, next *request
 	took          time.Duration
@@ -54,9 +54,10 @@ type worker struct {
 }
 
 func newWorker(config *Config, device counters.Device) *worker {
-	w := &worker{config: config, device: device, ledger: counters.Ledger{Owners: config.Owners}}
+	w := &worker{config: config, device: device, ledger: counters.Ledger{Owners: config.Owners}, wake: make(chan struct{}, 1)}
 	config.State.restore(device, &w.ledger)
 	w.reader = config.Source.NewReader(&w.ledger)
+	go w.run()
 	return w
 }
 
@@ -71,10 +72,10 @@ func (w *worker) rename(device counters.Device) {
 func (w *worker) retire() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.retired = true
-	w.config.State.put(w.device, &w.ledger)
-	if !w.running {
-		w.reader.Close()
+	if !w.retired {
+		w.retired = true
+		w.config.State.put(w.device, &w.ledger)
+		close(w.wake)
 	}
 }
 
@@ -87,15 +88,12 @@ func (w *worker) ask(scope counters.Scope, deadline time.Time) *request {
 	}
 	if w.next == nil {
 		w.next = &request{done: make(chan struct{})}
+		w.wake <- struct{}{}
 	}
 	r := w.next
 	r.scope = max(r.scope, scope)
 	if !deadline.IsZero() && (deadline.Before(r.deadline) || time.Now().After(r.deadline)) {
 		r.deadline = deadline
-	}
-	if !w.running {
-		w.running = true
-		go w.run()
 	}
 	return r
 }
@@ -152,33 +150,31 @@ func (w *worker) isHopeless(deadline time.Time) bool {
 }
 
 func (w *worker) run() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for w.next != nil {
-		if rest := time.Until(w.rested); rest > 0 {
-			w.mu.Unlock()
-			time.Sleep(rest)
-			w.mu.Lock()
-		}
-		r, device := w.next, w.device
-		w.current, w.next, r.began = r, nil, time.Now()
-		margin := min(r.deadline.Sub(r.began)/5, maxRTNLMargin)
-
-		w.mu.Unlock()
-		reading := w.reader.Read(device, r.scope, r.deadline.Add(-max(margin, 0)))
-		w.mu.Lock()
+	defer w.reader.Close()
+	for range w.wake {
+		time.Sleep(time.Until(w.rested)) // which only this goroutine writes
+		r, device, deadline := w.begin()
+		reading := w.reader.Read(device, r.scope, deadline)
 		w.finish(r, &reading)
-	}
-	if w.running = false; w.retired {
-		w.reader.Close()
 	}
 }
 
+// begin closes the next request to newcomers, and returns what its read needs.
+func (w *worker) begin() (_ *request, _ counters.Device, rtnlDeadline time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	r := w.next
+	w.current, w.next, r.began = r, nil, time.Now()
+	return r, w.device, r.deadline.Add(-max(0, min(r.deadline.Sub(r.began)/5, maxRTNLMargin)))
+}
+
 func (w *worker) finish(r *request, reading *counters.Reading) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	now, took := time.Now(), reading.Busy()
 	inTime := took < w.config.Timeout
 	rest := took
-	if !inTime {
+	if !inTime || r.abandoned {
 		rest = min(took, max(2*w.took, stallRest))
 	}
 	w.current, w.rested = nil, now.Add(rest)

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/internal/snapshot"
+	"github.com/rdmastatd/rdmastatd/rdmanl"
+	"github.com/rdmastatd/rdmastatd/validate"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rdmastatd": main}) }
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "host": writeHost},
+	})
+}
+
+// exits runs "exits CODE COMMAND ARGS...", and holds check's first line to its limit.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	code := 0
+	err := ts.Exec(args[1], args[2:]...)
+	if exited, ok := errors.AsType[*exec.ExitError](err); ok {
+		code, err = exited.ExitCode(), nil
+	}
+	if ts.Check(err); strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+	if first, _, _ := strings.Cut(ts.ReadFile("stdout"), "\n"); slices.Contains(args, "check") && len(first) > 80 {
+		ts.Fatalf("the first line has %d bytes", len(first))
+	}
+}
+
+// writeHost runs "host FILE WORDS...". It writes a snapshot of a healthy host
+// with four devices, changed by words such as "2:link_downed=1" and "boot=other".
+// Devices 0 and 1 are RoCE at 400 Gb/s, 2 is InfiniBand at 400 and 3 at 200.
+func writeHost(ts *testscript.TestScript, _ bool, args []string) {
+	s := snapshot.Snapshot{Hostname: "node", BootID: "boot", Time: time.Now(), NetnsMode: "shared"}
+	for i := range 4 {
+		s.Readings = append(s.Readings, healthyDevice(i))
+	}
+	for _, word := range args[1:] {
+		index, change, ofDevice := strings.Cut(word, ":")
+		if key, value, _ := strings.Cut(word, "="); !ofDevice {
+			*map[string]*string{"boot": &s.BootID, "hostname": &s.Hostname, "netns": &s.NetnsMode}[key] = value
+			continue
+		}
+		for _, digit := range index {
+			key, value, _ := strings.Cut(change, "=")
+			changeDevice(ts, &s.Readings[digit-'0'], key, value)
+		}
+	}
+	s.Readings = slices.DeleteFunc(s.Readings, func(r counters.Reading) bool { return r.Device.Name == "" })
+	data, err := s.Encode()
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), data, 0o644))
+}
+
+func zeros(names string) counters.Values {
+	return counters.Values{Names: strings.Fields(names), Numbers: make(counters.Numbers, len(strings.Fields(names)))}
+}
+
+func healthyDevice(i int) counters.Reading {
+	n := strconv.Itoa(i)
+	hardware := zeros("packet_seq_err rnr_nak_retry_err req_cqe_flush_error req_transport_retries_exceeded vendor_special np_cnp_sent")
+	link := &counters.Link{Layer: []string{"Ethernet", "InfiniBand"}[i/2], State: rdmanl.PortActive, Speed: "400 Gb/sec", BytesPerSecond: 50e9}
+	if i == 3 {
+		link.Speed, link.BytesPerSecond = "200 Gb/sec", 25e9
+	}
+	return counters.Reading{
+		Device:  counters.Device{Name: "mlx5_" + n, Registration: uint64(i), Address: "0000:0" + n + ":00.0", Driver: "mlx5_core", NodeGUID: "guid" + n + "f"},
+		Results: []counters.Result{{Collector: counters.CollectHardware}, {Collector: counters.CollectPort}, {Collector: counters.CollectEthtool}},
+		Ports: []counters.Port{{
+			Number: 1, Link: link,
+			Hardware: counters.Hardware{Path: counters.PortRead, Layout: validate.Layout{Names: hardware.Names},
+				Samples: []counters.Values{hardware}, Dumps: []counters.Dump{{}}},
+			Files:   zeros("link_downed symbol_error local_link_integrity_errors excessive_buffer_overrun_errors VL15_dropped"),
+			Netdevs: []counters.Netdev{{Name: "eth" + n, Values: zeros("link_down_events_phy rx_prio3_pause")}},
+		}},
+	}
+}
+
+func changeDevice(ts *testscript.TestScript, r *counters.Reading, key, value string) {
+	p := &r.Ports[0]
+	switch key {
+	case "name":
+		r.Device.Name = value
+	case "guid":
+		r.Device.NodeGUID = value
+	case "vf":
+		r.Device.Role = counters.Virtual
+	case "reloaded":
+		r.Device.Registration += 100
+	case "hung":
+		*r = counters.Unread(r.Device, r.Time, []counters.Collector{counters.CollectHardware, counters.CollectPort}, counters.NoAnswer)
+	case "down":
+		p.Link.State = rdmanl.PortDown
+	case "stateless":
+		p.Link, r.Results[1].Error = nil, "port 1: read port state: invalid argument"
+	case "rtnl":
+		p.Netdevs, r.Results[2].Error = nil, "the RTNL lock is held"
+	case "refused":
+		p.Refused, p.Files, r.Results[1].Error = p.Files.Names, counters.Values{}, "invalid argument"
+	case "short":
+		p.Hardware.Path = counters.SafeAfterMismatch
+		p.Hardware.Dumps[0].Counters = []counters.Dynamic{{Identity: counters.Identity{ID: 9}, Values: zeros("packet_seq_err")}}
+	default:
+		number, err := strconv.ParseUint(value, 10, 64)
+		ts.Check(err)
+		for _, v := range []counters.Values{p.Hardware.Samples[0], p.Files, p.Netdevs[0].Values} {
+			if i := slices.Index(v.Names, key); i >= 0 {
+				v.Numbers[i] = number
+				return
+			}
+		}
+		ts.Fatalf("no counter %s", key)
+	}
+}

@@ -1,0 +1,124 @@
+//go:build lab
+
+package suite
+
+import (
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/rdmastatd/rdmastatd/internal/lab"
+)
+
+const ownerSeqErr = "rdma_owner_packet_seq_err_total"
+
+func job(id string) string { return "system.slice/slurmstepd.scope/job_" + id + "/step_0/user/task_0" }
+
+func TestOwners(t *testing.T) {
+	a, b := twoPorts(t)
+	a.SetAuto("type,pid")
+	b.SetAuto("type,pid")
+	rank := a.HoldIn(job("42"), 1)
+	a.HoldIn(job("42"), 1)
+	a.HoldIn("kubepods.slice/kubepods-pod0b1c2d3e_1111_2222_3333_444455556666.slice/crio-"+strings.Repeat("ab", 32)+".scope", 1)
+	b.HoldIn(job("42"), 1)
+	odd := lab.TempDir(t) + "/a\x1b[2J\xff\"\n)"
+	lab.Run(t, "cp", "/run/lab/bin/qphold", odd)
+	lab.Ready(t, exec.Command(odd, b.Name))
+	a.AddAll(seqErr, 100)
+	b.AddAll(seqErr, 7)
+
+	dir := lab.TempDir(t)
+	d := lab.ServeIn(t, dir, "--collector.owners", "--owners.interval=100ms", "--poll.interval=1h")
+	m := d.Scrape()
+	m.Want(t, 200, ownerSeqErr, a.Labels("owner_kind", "slurm", "owner", "42")...)
+	m.Want(t, 7, ownerSeqErr, b.Labels("owner_kind", "slurm", "owner", "42")...)
+	m.Want(t, 100, ownerSeqErr, "owner_kind", "pod", "owner", "0b1c2d3e-1111-2222-3333-444455556666")
+	m.Want(t, 7, ownerSeqErr, "owner_kind", "process", "owner", `a\x1b[2J\xff"\x0a)`)
+	m.Want(t, 1, "rdma_owner_info", "device", a.Name, "owner", "42", "uid", "0")
+
+	// A rank's last errors, between two scrapes.
+	a.AddTo(firstID, seqErr, 5)
+	sampled := a.Commands() + 3*3
+	lab.Eventually(t, "a whole sample has followed", func() bool { return a.Commands() >= sampled })
+	rank.Stop(syscall.SIGKILL)
+	d.Scrape().Want(t, 205, ownerSeqErr, a.Labels("owner", "42")...)
+
+	d.Stop(syscall.SIGKILL)
+	d = lab.ServeIn(t, dir, "--collector.owners")
+	d.Scrape().Want(t, 205, ownerSeqErr, a.Labels("owner", "42")...)
+	d.Stop(syscall.SIGTERM)
+	for name := range lab.ServeIn(t, dir).Scrape() {
+		if strings.HasPrefix(name, "rdma_owner") {
+			t.Errorf("without the flag, the scrape has %s", name)
+		}
+	}
+}
+
+func TestOwnersPastTheCap(t *testing.T) {
+	p, unbound := twoPorts(t)
+	p.SetAuto("pid")
+	for i := range 4 {
+		p.HoldIn(job(strconv.Itoa(i)), 1)
+	}
+	unbound.HoldIn("system.slice/nvidia-mps.service", 1)
+	p.AddAll(seqErr, 3)
+	m := lab.Serve(t, "--collector.owners", "--owners.max=2").Scrape()
+	m.Want(t, 6, ownerSeqErr, "owner", "other")
+	m.Want(t, 3, ownerSeqErr, "owner", "1")
+	m.WantNone(t, ownerSeqErr, "owner", "2")
+	m.Want(t, 1, "rdma_owner_info", "device", unbound.Name, "owner_kind", "unit", "owner", "nvidia-mps.service")
+}
+
+func TestOwnerAfterPIDReuse(t *testing.T) {
+	p := onePort(t)
+	p.SetAuto("pid")
+	d := lab.Serve(t, "--collector.owners", "--owners.interval=1h")
+	const pid = 30000
+	for i, id := range []string{"1", "2"} {
+		var holder *lab.Process
+		lab.Eventually(t, "a process has the id", func() bool {
+			lab.WriteFile(t, "/proc/sys/kernel/ns_last_pid", strconv.Itoa(pid-1))
+			if holder = p.HoldIn(job(id), 1); holder.PID() != pid {
+				holder.Stop(syscall.SIGKILL) // a new thread took it
+			}
+			return holder.PID() == pid
+		})
+		p.AddAll(seqErr, uint64(10+i)) // no fall gives the second away
+		lab.WriteFile(t, "/proc/sys/kernel/ns_last_pid", strconv.Itoa(pid+1000))
+		d.Scrape().Want(t, float64(10+i), ownerSeqErr, "owner", id)
+		holder.Stop(syscall.SIGKILL)
+	}
+	d.Scrape().Want(t, 21, sum(seqErr))
+}
+
+func TestQPCountersCommand(t *testing.T) {
+	p, other := twoPorts(t)
+	addSoftRoCE(t)
+	asRoot := func(want int, text string, args ...string) {
+		t.Helper()
+		out, code := lab.Output(t, exec.Command("rdmastatd", append([]string{"qp-counters"}, args...)...))
+		if code != want || !strings.Contains(out, text) || strings.Contains(out, "rxe0") {
+			t.Errorf("qp-counters %q exited %d, want %d and %q:\n%s", args, code, want, text, out)
+		}
+	}
+	d := lab.Serve(t)
+	wantExit(t, 1, "CAP_NET_ADMIN", "qp-counters", "on")
+	asRoot(0, "mlx5_0/1: turned on", "on", "--device.exclude="+other.Name)
+	m := d.Scrape()
+	m.Want(t, 1, "rdma_qp_auto_mask", p.Labels("criteria", "pid")...)
+	m.Want(t, 1, "rdma_qp_auto_mask", p.Labels("criteria", "type")...)
+	m.Want(t, 1, "rdma_qp_counter_mode", other.Labels("mode", "none")...)
+
+	p.Hold(1)
+	other.SetAuto("type")
+	holder := other.Hold(1)
+	asRoot(1, "mlx5_1/1: busy", "on")
+	holder.Stop(syscall.SIGKILL)
+	asRoot(0, "mlx5_0/1: already on", "on")
+	asRoot(0, "mlx5_1/1: turned off", "off")
+	asRoot(0, "mlx5_1/1: already off", "off")
+	d.Scrape().Want(t, 1, "rdma_qp_counter_mode", other.Labels("mode", "none")...)
+}

@@ -1,0 +1,264 @@
+//go:build lab
+
+package suite
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/vishvananda/netlink"
+
+	"github.com/rdmastatd/rdmastatd/internal/lab"
+	"github.com/rdmastatd/rdmastatd/rdmanl"
+)
+
+func TestTotalsAndSums(t *testing.T) {
+	devices := lab.Devices(t, lab.Spec{}, lab.Spec{InfiniBand: true, Ports: 2})
+	d := lab.Serve(t)
+	for _, p := range []lab.Port{devices[0].Port(1), devices[1].Port(2)} {
+		holders := hold(p, 3)
+		p.AddAll(seqErr, 7)
+		p.AddTo(firstID, seqErr, 100)
+		p.Add(cnpSent, 1<<40)
+		check := func(valid float64) {
+			m := d.Scrape()
+			wantTruth(t, m, p)
+			m.Want(t, 121, sum(seqErr), p.Labels("qp_type", "RC")...)
+			m.WantNone(t, sum(cnpSent))
+			m.Want(t, valid, "rdma_dynamic_counters", p.Labels("status", "valid")...)
+			m.Want(t, 1, "rdma_layout_valid", p.Labels()...)
+			for name, value := range iproute2(t, p.String()) {
+				m.Want(t, value, total(name), p.Labels()...)
+			}
+		}
+		check(3)
+		holders[0].Stop(syscall.SIGKILL)
+		check(2)
+	}
+	m := d.Scrape()
+	wantTruth(t, m, devices[1].Port(1))
+	m.WantNone(t, sum(seqErr), devices[1].Port(1).Labels()...)
+	wantExit(t, 0, `^HEALTHY: 3 ports on 2 devices\n$`, "check")
+}
+
+func TestSumsInEveryMode(t *testing.T) {
+	for mode, qpType := range map[string]string{"manual": "any", "type": "RC", "pid": "any", "type,pid": "RC"} {
+		t.Run(mode, func(t *testing.T) {
+			p, dir := onePort(t), lab.TempDir(t)
+			if mode != "manual" {
+				p.SetAuto(mode)
+			}
+			bind := func() *lab.Process {
+				holder := p.Hold(1)
+				if mode == "manual" {
+					lab.Run(t, "rdma", "statistic", "qp", "bind", "link", p.String(), "lqpn", "256")
+				}
+				return holder
+			}
+			d := lab.ServeIn(t, dir)
+			want := func(value float64) { d.Scrape().Want(t, value, sum(seqErr), p.Labels("qp_type", qpType)...) }
+
+			holder := bind()
+			p.AddTo(firstID, seqErr, 100)
+			want(100)
+			holder.Stop(syscall.SIGKILL)
+			holder = bind() // the same id, between two scrapes
+			p.AddTo(firstID, seqErr, 30)
+			want(130)
+			d.Stop(syscall.SIGKILL)
+			holder.Stop(syscall.SIGKILL)
+			d = lab.ServeIn(t, dir)
+			want(130)
+			bind()
+			p.AddTo(firstID, seqErr, 500)
+			want(630)
+		})
+	}
+}
+
+func TestShortCounter(t *testing.T) {
+	for _, spec := range []lab.Spec{{Ports: 2}, {Ports: 2, InfiniBand: true}} {
+		device := lab.Devices(t, spec)[0]
+		p, healthy, dir := device.Port(1), device.Port(2), lab.TempDir(t)
+		d := lab.ServeIn(t, dir)
+		d.Scrape()
+		off := device.On(lab.ShortDynamic)
+		holders := hold(p, 2)
+		off()
+		w := newWatch(t, p)
+		for range 4 { // through a wrap of each part
+			p.AddAll(writes, 600e6)
+			w.scrape(d)
+			p.AddAll(writes, 600e6)
+			p.AddAll(seqErr, 3)
+			m := w.scrape(d)
+			for name, truth := range p.Truth() {
+				if m.WantNone(t, sum(name)); isWide(name) || isOptional(name) {
+					m.WantNone(t, total(name), p.Labels()...)
+				} else {
+					m.Want(t, float64(truth), total(name), p.Labels()...)
+				}
+			}
+			m.Want(t, 0, "rdma_layout_valid", p.Labels()...)
+			m.Want(t, 2, "rdma_dynamic_counters", p.Labels("status", "mismatched")...)
+			m.Want(t, 1, "rdma_layout_valid", healthy.Labels()...)
+			wantTruth(t, m, healthy)
+		}
+		wantLines(t, d, 1, "layout mismatch")
+		wantExit(t, 1, `(?s)^FAULTY: mlx5_0/1: layout mismatch.*26 q \+ 4 cong \+ 1 ext_ppcnt.*missing: rp_cnp_ignored.*ec16b6bbdab1`, "check")
+		wantExit(t, 0, `"safe-mismatch"`, "snapshot")
+
+		for _, h := range holders {
+			h.Stop(syscall.SIGKILL)
+		}
+		d.Stop(syscall.SIGKILL)
+		d = lab.ServeIn(t, dir)
+		w.scrape(d).Want(t, 0, "rdma_layout_valid", p.Labels()...) // the next counter would be short too
+		lab.Run(t, "rdma", "statistic", "qp", "set", "link", p.String(), "auto", "off")
+		w.settle(d).Want(t, 1, "rdma_layout_valid", p.Labels()...)
+		if n := device.Overruns(); n != 0 {
+			t.Errorf("the kernel overran %d times", n)
+		}
+		d.Stop(syscall.SIGTERM)
+	}
+}
+
+func TestOptionalCounter(t *testing.T) {
+	p := onePort(t)
+	hold(p, 1)
+	d := lab.Serve(t)
+	const name = "cc_rx_ce_pkts"
+	for _, count := range []uint64{9, 4} { // it starts from 0 again
+		m := d.Scrape()
+		m.WantNone(t, total(name))
+		m.Want(t, 0, "rdma_optional_counter_enabled", "counter", name)
+
+		lab.Run(t, "rdma", "statistic", "set", "link", p.String(), "optional-counters", name)
+		p.Add(name, count)
+		m = d.Scrape()
+		m.Want(t, float64(count), total(name))
+		m.Want(t, 1, "rdma_optional_counter_enabled", "counter", name)
+		m.Want(t, 1, "rdma_layout_valid")
+		m.Want(t, 1, "rdma_dynamic_counters", "status", "valid")
+		wantExit(t, 0, "^HEALTHY: 1 port", "check")
+		lab.Run(t, "rdma", "statistic", "unset", "link", p.String(), "optional-counters")
+	}
+}
+
+func TestExcludedDeviceGetsNoCommand(t *testing.T) {
+	kept, excluded := twoPorts(t)
+	hold(excluded, 1)
+	file := lab.TempDir(t) + "/config.yml"
+	lab.WriteFile(t, file, "device:\n  exclude: ["+excluded.Name+"]\n")
+	before := excluded.Commands()
+	for _, filter := range []string{"--device.exclude=" + excluded.Address, "--device.include=.*_0", "--exclude-devices=mlx5_1,x", "--config.file=" + file} {
+		d := lab.Serve(t, filter, "--collector.owners")
+		m := d.Scrape()
+		wantTruth(t, m, kept)
+		m.Want(t, 1, "rdma_devices")
+		d.Stop(syscall.SIGTERM)
+		wantExit(t, 0, "1 port on 1 device", "check", filter)
+	}
+	if n := excluded.Commands() - before; n != 0 {
+		t.Errorf("the excluded device got %d commands", n)
+	}
+}
+
+func TestCommandsOfAScrape(t *testing.T) {
+	p := onePort(t)
+	d := lab.Serve(t, "--poll.interval=1h")
+	want := func(commands int) {
+		t.Helper()
+		d.Scrape()
+		before := p.Commands()
+		p.AddAll(seqErr, 1)
+		d.Scrape()
+		if got := p.Commands() - before; got != commands {
+			t.Errorf("a scrape took %d commands, want %d", got, commands)
+		}
+	}
+	const portRead, files, stateAndRate, ethtool, names = 3, 21, 4, 34, 31
+	want(portRead + files + stateAndRate + ethtool)
+	hold(p, 2)
+	want(portRead + files + stateAndRate + ethtool + 2*(names+2))
+}
+
+func TestOddNames(t *testing.T) {
+	p := lab.Devices(t, lab.Spec{Layout: "Foo;foo;SDMAIdInt1,32;9lives;bad\xff;symbol_error;port_xmit_bytes;qp_foo|np_cnp_sent|"})[0].Port(1)
+	hold(p, 1)
+	for i, name := range []string{"Foo", "foo", "SDMAIdInt1,32", "9lives", "bad\xff", "symbol_error", "port_xmit_bytes", "qp_foo"} {
+		p.AddAll(name, uint64(i+1))
+	}
+	p.Rename("a\"b\x1b\xfe")
+	m := lab.Serve(t).Scrape()
+	m.Want(t, 4, "rdma_foo_total", "device", `a"b\x1b\xfe`)
+	m.Want(t, 8, "rdma_9lives_total")
+	m.Want(t, 0, "rdma_symbol_error_total")
+	m.Want(t, 2, "rdma_qp_foo_total")
+	for name, want := range map[string]float64{"Foo": 2, "SDMAIdInt1,32": 6, `bad\xff`: 10, "symbol_error": 12, "port_xmit_bytes": 14, "qp_foo": 16} {
+		m.Want(t, want, "rdma_hw_counter_total", "name", name)
+	}
+	if out := wantExit(t, 0, `a"b\\x1b\\xfe/1`, "top", "--interval=10ms"); strings.Contains(out, "\x1b") {
+		t.Errorf("top sent an escape:\n%q", out)
+	}
+}
+
+func addSoftRoCE(t *testing.T) {
+	lab.Run(t, "sh", "-ec", "ip link add d0 type dummy; ip addr add 192.0.2.1/24 dev d0; ip link set d0 up; rdma link add rxe0 type rxe netdev d0")
+	t.Cleanup(func() { lab.Run(t, "sh", "-ec", "rdma link delete rxe0; ip link delete d0") })
+}
+
+func TestRealTraffic(t *testing.T) {
+	lab.Devices(t)
+	addSoftRoCE(t)
+	perftest := []string{"-d", "rxe0", "-x", "1", "-F", "-n", "50", "-s", "4096"}
+	lab.Background(t, exec.Command("ib_write_bw", perftest...))
+	lab.Eventually(t, "perftest listens", func() bool { return lab.Run(t, "ss", "-Hltn", "sport", "18515") != "" })
+	lab.Run(t, "ib_write_bw", append(perftest, "192.0.2.1")...)
+
+	m, want := lab.Serve(t).Scrape(), iproute2(t, "rxe0/1")
+	if want["sent_pkts"] < 50 {
+		t.Fatalf("perftest sent nothing: %v", want)
+	}
+	for name, value := range want {
+		m.Want(t, value, total(name), "device", "rxe0")
+	}
+	m.Want(t, 4, "rdma_port_state")
+	m.WantNone(t, "rdma_port_xmit_bytes_total") // it has no counters/
+	for _, s := range m[success] {
+		if s.Value != 1 {
+			t.Errorf("%s failed", s.Key())
+		}
+	}
+}
+
+func TestClientAgreesWithAnotherLibrary(t *testing.T) {
+	p := onePort(t)
+	p.Add(writes, 12345)
+	link, err := netlink.RdmaLinkByName(p.Name)
+	lab.Must(t, err)
+	want, err := netlink.RdmaPortStatisticList(link, 1)
+	lab.Must(t, err)
+
+	client, err := rdmanl.Dial()
+	lab.Must(t, err)
+	defer func() { lab.Must(t, client.Close()) }()
+	devices, err := client.Devices()
+	lab.Must(t, err)
+	if got, want := fmt.Sprint(devices[0].Index, devices[0].Firmware), fmt.Sprint(link.Attrs.Index, link.Attrs.FirmwareVersion); got != want {
+		t.Errorf("the device is %s, want %s", got, want)
+	}
+	counters, err := client.PortCounters(rdmanl.PortID{Device: devices[0].Index, Port: 1})
+	lab.Must(t, err)
+	got := map[string]uint64{}
+	for i, name := range counters.Names {
+		got[name] = counters.Values[i]
+	}
+	if diff := cmp.Diff(want.Statistics, got); diff != "" || got[writes] != 12345 {
+		t.Errorf("counters differ (-theirs +ours):\n%s", diff)
+	}
+}

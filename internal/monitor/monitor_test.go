@@ -1,0 +1,201 @@
+package monitor
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rdmastatd/rdmastatd/counters"
+)
+
+const timeout = 5 * time.Second
+
+// A stub is a host with one device, whose reads take a set time.
+type stub struct {
+	mu     sync.Mutex
+	takes  time.Duration
+	value  uint64
+	absent bool
+	reads  []counters.Scope
+}
+
+func (s *stub) set(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+}
+
+func (s *stub) Devices() (devices []counters.Device, _ error) {
+	s.set(func() {
+		if !s.absent {
+			devices = []counters.Device{{Name: "d", Registration: 7, Address: "0000:01:00.0", Driver: "mlx5_core"}}
+		}
+	})
+	return devices, nil
+}
+
+func (*stub) NetnsMode() string                   { return "" }
+func (s *stub) NewReader(*counters.Ledger) Reader { return s }
+func (*stub) Close()                              {}
+
+func (s *stub) Read(d counters.Device, scope counters.Scope, _ time.Time) (r counters.Reading) {
+	s.set(func() {
+		s.reads = append(s.reads, scope)
+		r = counters.Reading{
+			Device: d, Time: time.Now(), Results: []counters.Result{{Collector: counters.CollectHardware, Duration: s.takes}},
+			Ports: []counters.Port{{Number: 1, Hardware: counters.Hardware{
+				Dumps: []counters.Dump{{}}, Samples: []counters.Values{{Names: []string{"n"}, Numbers: counters.Numbers{s.value % (1 << 32)}}},
+			}}},
+		}
+	})
+	time.Sleep(r.Busy())
+	return r
+}
+
+type rig struct {
+	*stub
+	*Monitor
+	t   *testing.T
+	log bytes.Buffer
+}
+
+func newRig(t *testing.T, s *stub, stateDir string) *rig {
+	r := &rig{stub: s, t: t}
+	log := slog.New(slog.NewTextHandler(&r.log, nil))
+	r.Monitor = New(Config{Source: s, Collectors: []counters.Collector{counters.CollectHardware}, Timeout: timeout, State: OpenState(stateDir, "boot", log), Log: log})
+	t.Cleanup(func() {
+		s.set(func() { s.absent = true })
+		r.poll(counters.HardwareOnly)
+	})
+	return r
+}
+
+// inBubble runs a test on a clock that moves only when all are waiting.
+func inBubble(t *testing.T, takes time.Duration, test func(*rig)) {
+	synctest.Test(t, func(t *testing.T) {
+		test(newRig(t, &stub{takes: takes}, ""))
+		time.Sleep(24 * time.Hour) // until the last read has ended
+	})
+}
+
+const noValue = -1
+
+// want scrapes, and wants it to take a time and show a read of an age.
+func (r *rig) want(waited, age time.Duration) {
+	r.t.Helper()
+	began := time.Now()
+	report, _ := r.Scrape(context.Background())
+	gotAge := time.Since(report.Devices[0].Reading.Time)
+	if len(report.Devices[0].Ports) == 0 {
+		gotAge = noValue
+	}
+	if time.Since(began) != waited || gotAge != age {
+		r.t.Errorf("the scrape took %v with a read of age %v, want %v and %v", time.Since(began), gotAge, waited, age)
+	}
+}
+
+func (r *rig) total() uint64 {
+	report, _ := r.Scrape(context.Background())
+	return report.Devices[0].Ports[0].Counters.Numbers[0]
+}
+
+func TestOverlappingScrapesShareAFreshRead(t *testing.T) {
+	inBubble(t, time.Second, func(r *rig) {
+		var scrapes sync.WaitGroup
+		scrapes.Go(func() { r.want(time.Second, time.Second) })
+		time.Sleep(time.Second / 2)
+		for range 5 {
+			// The rest of the read in flight, the rest after it, and their own.
+			scrapes.Go(func() { r.want(2500*time.Millisecond, time.Second) })
+		}
+		if scrapes.Wait(); len(r.reads) != 2 {
+			r.t.Errorf("%d reads for 6 scrapes, want 2", len(r.reads))
+		}
+	})
+}
+
+func TestHang(t *testing.T) {
+	const quick = time.Millisecond
+	inBubble(t, time.Hour, func(r *rig) {
+		r.want(timeout, noValue)
+		r.want(0, noValue)
+		r.set(func() { r.takes = quick })
+		time.Sleep(time.Hour - timeout + quick)
+		r.want(0, time.Hour+quick)
+		r.want(stallRest, quick)
+		if log := r.log.String(); strings.Count(log, "does not answer") != 1 || strings.Count(log, "answers again") != 1 {
+			r.t.Errorf("the log:\n%s", log)
+		}
+	})
+}
+
+func TestSlowDeviceIsServedLate(t *testing.T) {
+	const takes, interval = 8 * time.Second, 30 * time.Second
+	inBubble(t, takes, func(r *rig) {
+		r.want(timeout, noValue)
+		time.Sleep(interval - timeout)
+		for range 3 {
+			r.want(0, interval)
+			time.Sleep(interval)
+		}
+		r.want(0, interval)
+		r.want(timeout, noValue) // it is served once
+
+		time.Sleep(takes - timeout + time.Millisecond)
+		r.poll(counters.HardwareOnly)
+		reads := len(r.reads)
+		time.Sleep(takes - time.Second)
+		if r.set(func() { reads -= len(r.reads) }); reads != 0 {
+			r.t.Error("a device that is always slow did not get its whole rest")
+		}
+	})
+}
+
+func TestRun(t *testing.T) {
+	inBubble(t, time.Millisecond, func(r *rig) {
+		ctx, stop := context.WithCancel(context.Background())
+		beats := 0
+		var running sync.WaitGroup
+		running.Go(func() {
+			r.Run(ctx, Schedule{Poll: 20 * time.Second, Heartbeat: 15 * time.Second, Alive: func() { beats++ }})
+		})
+		for range 4 { // scrapes make polls needless
+			time.Sleep(10 * time.Second)
+			r.total()
+		}
+		time.Sleep(30 * time.Second)
+		r.set(func() { r.takes = time.Hour }) // the next poll hangs
+		time.Sleep(60 * time.Second)
+		r.want(0, noValue)
+		stop()
+		running.Wait()
+
+		const poll, scrape = counters.HardwareOnly, counters.Everything
+		r.set(func() {
+			if want := []counters.Scope{poll, scrape, scrape, scrape, scrape, poll, poll}; !slices.Equal(r.reads, want) || beats != 8 {
+				r.t.Errorf("reads %v and %d heartbeats, want %v and 8", r.reads, beats, want)
+			}
+		})
+	})
+}
+
+func TestTotalsOutliveAGapInTheListing(t *testing.T) {
+	inBubble(t, 0, func(r *rig) {
+		for range 3 {
+			r.set(func() { r.value += 2e9 })
+			r.total()
+		}
+		r.set(func() { r.absent = true })
+		r.poll(counters.HardwareOnly)
+		r.set(func() { r.absent = false })
+		if got := r.total(); got != 6e9 {
+			r.t.Errorf("the total is %d", got)
+		}
+	})
+}
