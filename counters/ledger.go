@@ -65,9 +65,13 @@ func (l *Ledger) applyPort(r *Reading, t *PortTotals) error {
 	if mismatched := h.Path == SafeAfterMismatch; mismatched != p.Mismatched && h.Path != "" {
 		p.Mismatched, p.unsaved = mismatched, true
 	}
-	for _, dump := range h.Dumps {
+	for i, dump := range h.Dumps {
+		earlier := len(p.Claims)
 		if err := p.follow(dump, h, l.Owners, r.Time); err != nil {
 			return err
+		}
+		for j := earlier; j < len(p.Claims); j++ {
+			p.Claims[j].Late = i > 0
 		}
 	}
 	p.expireOwners(l.Owners, r.Time)

@@ -8,7 +8,7 @@ import (
 
 // fitTolerance says how closely a fall must match the value of a dynamic
 // counter to be its dip: within this fraction of the gain that a wrap implies.
-const fitTolerance = 4096
+const fitTolerance = 128
 
 // A scene is one sample with the dynamic counters around it: the evidence that
 // tells a wrap from a dip. In a dip the kernel leaves out a counter whose
@@ -74,7 +74,9 @@ func (s *scene) couldBeDip(slot int, gain uint64) bool {
 // a dip of this total goes on with no sign that it has ended.
 func (s *scene) isDipping(t *total, raw uint64) bool {
 	s.gather()
-	return s.fell || s.belowDumps || t.Dipped && !s.port.Moved && (!s.recovered || raw == t.Raw)
+	// Counters that are known to hold this name would have raised it by coming back.
+	ended := s.port.Moved || s.recovered && (raw != t.Raw || s.hidden)
+	return s.fell || s.belowDumps || t.Dipped && !ended
 }
 
 // wrappedInDip reports whether a sum that already lacked its dynamic counters
@@ -108,30 +110,44 @@ func (s *scene) gather() {
 	}
 }
 
-// fitsDip reports whether a name fell by just what all its dynamic counters
-// hold, or one of them, while none of them was seen to wrap.
-func (s *scene) fitsDip(t *total, slot int, raw, gain uint64) bool {
+// fitsDip reports whether a name fell by about what all its dynamic counters
+// hold, or one of them, while none of them was seen to wrap. Unless the fit is
+// sure, the next read must find it again.
+func (s *scene) fitsDip(t *total, slot int, raw, gain, wraps uint64) (fits, sure bool) {
 	if slices.ContainsFunc(s.port.Claims, func(c claim) bool { return c.Slot == slot }) {
-		return false
-	}
-	// Busy counters wrap often, so for them a near match would come by chance.
-	if s.hidden {
-		return raw == t.Rest
+		return false, false
 	}
 	near := func(a, b uint64) bool { return a == b || !s.port.Moved && max(a, b)-min(a, b) <= gain/fitTolerance }
-	if near(raw, t.Rest) && !slices.ContainsFunc(s.port.Live, s.holds) {
-		return true
+	nearRest := raw >= t.Rest && near(raw, t.Rest)
+	if s.hidden {
+		// A busy counter wraps often, and so at times to a near match. It does not stay there.
+		return raw == t.Rest || nearRest && !s.holdsHidden(), raw == t.Rest || raw == t.Raw
 	}
-	return slices.ContainsFunc(s.port.Live, func(c *liveCounter) bool {
-		return near(uint64(uint32(at(c.Values, slot)))+gain, wrap) && !s.holds(c)
-	})
+	if wraps > 1 && !s.port.Moved && s.port.Released == nil {
+		return true, true // only the default counter can have wrapped
+	}
+	return nearRest && !slices.ContainsFunc(s.port.Live, s.holds) ||
+		slices.ContainsFunc(s.port.Live, func(c *liveCounter) bool {
+			return near(uint64(uint32(at(c.Values, slot)))+gain, wrap) && !s.holds(c)
+		}), true
 }
 
-// holds reports whether the sample is seen to include a counter: a name in which
-// that has counted stands just where it stood.
+// holds reports whether the sample is seen to include a counter.
 func (s *scene) holds(c *liveCounter) bool {
+	return s.standsStill(func(slot int, _ uint64) bool { return at(c.Values, slot) > 0 })
+}
+
+// holdsHidden is holds for the counters that no dump shows, which are taken to
+// have whatever the rest does not account for.
+func (s *scene) holdsHidden() bool {
+	return s.standsStill(func(slot int, raw uint64) bool { return raw > s.port.Totals[slot].Rest+s.liveSum(slot) })
+}
+
+// standsStill reports whether a name in which a counter has counted is just
+// where it was. Without that counter it would have fallen.
+func (s *scene) standsStill(hasCounted func(slot int, raw uint64) bool) bool {
 	for j, slot := range s.slots {
-		if t := &s.port.Totals[slot]; t.Kind == qKind && at(c.Values, slot) > 0 && s.sample.Numbers[j]+t.Offset == t.Value {
+		if t, raw := &s.port.Totals[slot], s.sample.Numbers[j]; t.Kind == qKind && raw+t.Offset == t.Value && hasCounted(slot, raw) {
 			return true
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
 
-// claimReads is how many reads of the port a claim waits for.
-const claimReads = 3
+// maxClaims bounds those that wait for a total which stays held.
+const maxClaims = 256
 
 // A liveCounter is a dynamic counter as it was last seen.
 type liveCounter struct {
@@ -39,7 +39,9 @@ type claim struct {
 	account
 	Slot   int    `json:"slot"`
 	Amount uint32 `json:"amount"`
-	Reads  int    `json:"reads,omitempty"`
+	// Late says that it arose after the first sample of a read, so that the
+	// port's wrap may show only in the next.
+	Late bool `json:"late,omitempty"`
 }
 
 // follow adds what each counter of a dump has gained to its sums.
@@ -163,16 +165,15 @@ func (p *portLedger) settleClaims() (failure error) {
 	waiting := p.Claims[:0]
 	for _, c := range p.Claims {
 		t := &p.Totals[c.Slot]
-		if i := slices.IndexFunc(t.Wraps[:], func(n uint8) bool { return n > 0 }); i >= 0 {
-			t.Wraps[i]--
+		switch {
+		case t.wraps > 0:
+			t.wraps--
 			failure = cmp.Or(failure, p.credit(p.sumsOf(c.account), c.Slot, uint64(c.Amount)))
-			continue
-		}
-		if !t.Dipped {
-			c.Reads++
-		}
-		if c.Reads < claimReads {
+		case t.held && len(waiting) < maxClaims || c.Late:
+			c.Late = false
 			waiting = append(waiting, c)
+		default:
+			p.unsaved = true
 		}
 	}
 	p.Claims = waiting

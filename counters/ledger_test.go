@@ -30,6 +30,11 @@ func quiet(sample Values, counters ...Dynamic) *Reading {
 	return reading(Hardware{Samples: []Values{sample}, Dumps: []Dump{{Counters: counters}}})
 }
 
+// hiding is a read of a port with a counter that no dump shows.
+func hiding(sum uint64) *Reading {
+	return reading(Hardware{Samples: []Values{values(sum)}, Dumps: []Dump{{Unreadable: []uint32{4}}}})
+}
+
 func TestLedger(t *testing.T) {
 	type step struct {
 		reading    *Reading
@@ -53,6 +58,21 @@ func TestLedger(t *testing.T) {
 		"a dip that nothing shows is taken back": {
 			{quiet(values(8e9), big), 8e9, 4e9}, {quiet(values(4.1e9), big), 4.1e9 + wrap, 4e9},
 			{quiet(values(8.1e9), big), 4.1e9 + wrap, 4e9}, {quiet(values(8.6e9), big), 8.6e9, 4e9}},
+		"also if it passed for two wraps": {
+			{hiding(16e9), 16e9, 0}, {hiding(8.1e9), 8.1e9 + 2*wrap, 0}, {hiding(16.1e9), 8.1e9 + 2*wrap, 0}, {hiding(17e9), 17e9, 0}},
+		"two wraps of counters that stand still are a dip": {
+			{quiet(values(16e9), big, dynamic(5, 0, 4e9)), 16e9, 8e9}, {quiet(values(8.1e9), big, dynamic(5, 0, 4e9)), 16e9, 8e9}},
+		"a dip while the default counts a little": {{quiet(values(8e9), big), 8e9, 4e9}, {quiet(values(4.001e9), big), 8e9, 4e9}},
+		"the dip of a counter that was never readable": {
+			{hiding(3e9 + 1000), 3e9 + 1000, 0}, {hiding(1000), 3e9 + 1000, 0}, {hiding(1000), 3e9 + 1000, 0}, {hiding(1e8), 3e9 + 1000, 0}},
+		"its wrap to a small value, from which it goes on": {{hiding(3e9), 3e9, 0}, {hiding(1000), 3e9, 0}, {hiding(1e8), wrap + 1e8, 0}},
+		"a later wrap of the default confirms no reused id": {
+			{quiet(values(8e9), big), 8e9, 4e9}, {quiet(values(8e9+5), dynamic(4, 0, 5)), 8e9 + 5, 4e9 + 5},
+			{quiet(values(9e9-wrap), dynamic(4, 0, 5)), 9e9, 4e9 + 5}},
+		"a counter wraps just after the sample": {
+			{quiet(values(4e9), big), 4e9, 4e9},
+			{reading(Hardware{Samples: []Values{values(4e9)}, Dumps: []Dump{{Counters: []Dynamic{big}}, {Counters: []Dynamic{dynamic(4, 0, 5)}}}}), 4e9, 4e9 + 5},
+			{quiet(values(5), dynamic(4, 0, 5)), wrap + 5, wrap + 5}},
 		"a dip in one of two samples": {
 			{quiet(values(8e9), big), 8e9, 4e9},
 			{reading(Hardware{Samples: []Values{values(4.1e9), values(8.1e9)}, Dumps: []Dump{{Counters: []Dynamic{big}}, {Counters: []Dynamic{big}}}}), 8.1e9, 4e9}},
@@ -64,7 +84,7 @@ func TestLedger(t *testing.T) {
 			{quiet(values(5), dynamic(4, 1, 5)), 5, 5}, {quiet(values(7), dynamic(4, 0, 7)), 7, 7}, {quiet(values(15), dynamic(4, 1, 8)), 15, 15}},
 		"an unreadable counter is not released": {
 			{quiet(values(5), dynamic(4, 1, 5)), 5, 5},
-			{reading(Hardware{Samples: []Values{values(6)}, Dumps: []Dump{{Unreadable: []uint32{4}}}}), 6, 5},
+			{hiding(6), 6, 5},
 			{quiet(values(7), dynamic(4, 1, 7)), 7, 7}},
 	} {
 		t.Run(name, func(t *testing.T) {

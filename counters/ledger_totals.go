@@ -40,17 +40,17 @@ type total struct {
 	Offset uint64 `json:"offset,omitempty,string"`
 	// Rest is the sum less its live dynamic counters, when all were last known.
 	Rest uint64 `json:"rest,omitempty,string"`
-	// Dipped says that the sum has been short of a dynamic counter since an
-	// earlier read. Doubtful says that its last wrap might have been such a dip.
-	Dipped   bool `json:"dipped,omitempty"`
-	Doubtful bool `json:"doubtful,omitempty"`
-	// Wraps are those of the last two reads that no dynamic counter has claimed.
-	Wraps [2]uint8 `json:"wraps,omitzero"`
+	// Doubtful is the part of Offset that a dip might have put there.
+	Doubtful uint64 `json:"doubtful,omitempty,string"`
+	// Dipped says that the sum has lacked a dynamic counter since an earlier read.
+	Dipped bool `json:"dipped,omitempty"`
 	// Summed says that a valid dynamic counter has filled this name.
 	Summed bool `json:"summed,omitempty"`
 
 	saved uint64
 	held  bool
+	// wraps are those of the last read that no dynamic counter has claimed.
+	wraps uint64
 }
 
 // A verdict is what one sample says of a total.
@@ -87,7 +87,7 @@ func (p *portLedger) advance(h *Hardware, out *PortTotals) error {
 		p.unsaved = t.accept(verdicts[slot], slot, scene) || p.unsaved
 		out.Counters.Numbers[j] = t.Value
 		if t.held {
-			out.Held++
+			out.Held = append(out.Held, t.Name)
 		}
 	}
 	p.Moved, p.Released = false, nil
@@ -112,25 +112,29 @@ func (t *total) judge(raw uint64, slot int, s *scene) (v verdict, err error) {
 		return v, err
 	}
 
-	if t.Doubtful && v.value >= t.Value && v.value-t.Value >= maxGain && v.offset >= wrap {
-		// The sum is back: what passed for a wrap was a dip.
-		v.offset -= wrap
-		v.value = max(v.value-wrap, t.Value)
+	// If the sum is back, what passed for wraps was a dip.
+	for doubtful := min(t.Doubtful, v.offset); doubtful >= wrap && v.value >= t.Value && v.value-t.Value >= maxGain; doubtful -= wrap {
+		v.offset, v.value = v.offset-wrap, max(v.value-wrap, t.Value)
 	}
 	if v.value >= t.Value {
 		return v, nil
 	}
 
-	gain := uint64(uint32(v.value - t.Value))
+	fall, gain := t.Value-v.value, uint64(uint32(v.value-t.Value))
 	v.value = t.Value
 	if gain >= maxGain {
 		v.dipped = s.isDipping(t, raw)
 		return v, nil
 	}
 	doubtful := s.couldBeDip(slot, gain)
-	if doubtful && (s.isDipping(t, raw) || s.fitsDip(t, slot, raw, gain)) {
-		v.dipped = true
-		return v, nil
+	if doubtful {
+		if v.dipped = s.isDipping(t, raw); v.dipped {
+			return v, nil
+		}
+		if fits, sure := s.fitsDip(t, slot, raw, gain, (fall-1)/wrap+1); fits {
+			v.dipped = sure
+			return v, nil
+		}
 	}
 	v.value, err = checked.Add(t.Value, gain)
 	v.offset, v.doubtful = v.value-raw, doubtful
@@ -147,12 +151,13 @@ func (t *total) accept(v verdict, slot int, s *scene) (unsaved bool) {
 	case optionalKind:
 		return false
 	case qKind:
-		t.Dipped = v.dipped
-		t.Wraps = [2]uint8{0, t.Wraps[0]}
-		if t.Offset > before.Offset {
-			t.Doubtful, t.Wraps[0] = v.doubtful, uint8(min((t.Offset-before.Offset)/wrap, 255))
-		} else if t.Offset < before.Offset || s.port.Moved {
-			t.Doubtful = false
+		added := t.Offset - min(before.Offset, t.Offset)
+		t.Dipped, t.wraps = v.dipped, added/wrap
+		if t.Offset < before.Offset || s.port.Moved {
+			t.Doubtful = 0
+		}
+		if v.doubtful && added > 0 {
+			t.Doubtful = added
 		}
 		if !t.held && !s.hidden {
 			t.Rest = t.Raw - min(s.liveSum(slot), t.Raw)

@@ -30,9 +30,9 @@ type PortTotals struct {
 	// Counters are the port's hardware counters, dynamic ones included. On
 	// mlx5 the fixed names are unwrapped and never fall; the rest pass through.
 	Counters Values
-	// Held is how many of them stand still because the kernel's sum fell in a
-	// way that no wrap explains.
-	Held int
+	// Held names those that stand still because the kernel's sum fell in a way
+	// that no wrap explains.
+	Held []string
 
 	// Dynamic counts the dynamic counters of the last dump.
 	Dynamic  Census

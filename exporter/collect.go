@@ -94,8 +94,8 @@ func (c *collector) hardware(p *counters.PortTotals, l labels) {
 	if h.Path != counters.PortRead {
 		c.set(safePath, 1, l)
 	}
-	if p.Held > 0 {
-		c.set(heldTotals, float64(p.Held), l)
+	if len(p.Held) > 0 {
+		c.set(heldTotals, float64(len(p.Held)), l)
 	}
 	c.named(nameList{series: portSeries, optional: h.Layout.Optional, files: p.Files.Names, refused: p.Refused}, p.Counters, l)
 	if !c.content.NoOptional {

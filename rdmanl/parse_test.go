@@ -127,7 +127,7 @@ func FuzzWalker(f *testing.F) {
 		var got, want []string
 		w := walker{rest: b}
 		for w.next() {
-			got = append(got, fmt.Sprint(w.typ, w.value))
+			got = append(got, fmt.Sprintf("%d %x", w.typ, w.value))
 		}
 		if w.err != nil {
 			return
@@ -138,7 +138,7 @@ func FuzzWalker(f *testing.F) {
 		}
 		for decoder.Next() {
 			if decoder.Type() != attrPad {
-				want = append(want, fmt.Sprint(decoder.Type(), decoder.Bytes()))
+				want = append(want, fmt.Sprintf("%d %x", decoder.Type(), decoder.Bytes()))
 			}
 		}
 		if diff := cmp.Diff(want, got); diff != "" {

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/rdmastatd/rdmastatd/counters"
 	"github.com/rdmastatd/rdmastatd/internal/config"
 	"github.com/rdmastatd/rdmastatd/internal/probe"
 	"github.com/rdmastatd/rdmastatd/internal/text"
@@ -55,6 +56,10 @@ func run() error {
 	c, err := config.Parse(config.Program{Args: os.Args[1:], Getenv: os.Getenv, Version: release(), Out: os.Stdout})
 	if err != nil {
 		return exit{exitUsage, err}
+	}
+	if len(c.Read.Exclude) > 0 && !c.Read.Demo && c.Check.From == "" {
+		devices, _ := counters.NewHost(counters.Options{}).Devices() // the command reports a failure
+		c.NoteIdleExclusions(devices)
 	}
 	if c.Command != config.Check { // whose callers may take any first line for the verdict
 		for _, notice := range c.Notices {

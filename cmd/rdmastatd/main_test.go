@@ -116,6 +116,8 @@ func changeDevice(ts *testscript.TestScript, r *counters.Reading, key, value str
 		p.Netdevs, r.Results[2].Error = nil, "the RTNL lock is held"
 	case "refused":
 		p.Refused, p.Files, r.Results[1].Error = p.Files.Names, counters.Values{}, "invalid argument"
+	case "dynamic":
+		p.Hardware.Dumps[0].Counters = []counters.Dynamic{{Values: p.Hardware.Samples[0]}}
 	case "short":
 		p.Hardware.Path = counters.SafeAfterMismatch
 		p.Hardware.Dumps[0].Counters = []counters.Dynamic{{Identity: counters.Identity{ID: 9}, Values: zeros("packet_seq_err")}}

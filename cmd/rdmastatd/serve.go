@@ -17,7 +17,6 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/prometheus/exporter-toolkit/web"
 
-	"github.com/rdmastatd/rdmastatd/counters"
 	"github.com/rdmastatd/rdmastatd/exporter"
 	"github.com/rdmastatd/rdmastatd/internal/config"
 	"github.com/rdmastatd/rdmastatd/internal/monitor"
@@ -37,7 +36,6 @@ func serve(c *config.Config) error {
 		return err
 	}
 	log.Info("starting", "version", release(), "demo", c.Read.Demo)
-	warnOfIdleExclusions(c.Read, log)
 
 	c.Read.Repeated = true
 	source, bootID, err := probe.Source(c.Read)
@@ -136,16 +134,4 @@ func stateDir(c *config.Config, log *slog.Logger) string {
 		return ""
 	}
 	return filepath.Join(cache, "rdmastatd")
-}
-
-func warnOfIdleExclusions(read config.Read, log *slog.Logger) {
-	if read.Demo || len(read.Exclude) == 0 {
-		return
-	}
-	devices, _ := counters.NewHost(counters.Options{}).Devices() // a scrape reports a failure
-	for _, pattern := range read.Exclude {
-		if len(devices) > 0 && !slices.ContainsFunc(devices, pattern.Matches) {
-			log.Warn("an exclusion matches no device's whole name or address", "exclusion", pattern.String())
-		}
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rdmastatd/rdmastatd/counters/catalog"
 	"github.com/rdmastatd/rdmastatd/internal/health"
 )
 
@@ -76,6 +77,11 @@ func (c *Config) finish(onCommandLine func(name string) bool) error {
 		c.Read.Timeout = 5 * time.Second
 		if c.Command == Check {
 			c.Read.Timeout = 4 * time.Second // node-problem-detector and NHC allow 5
+		}
+	}
+	for _, name := range c.Read.OwnerLimits.Names {
+		if _, known := catalog.Lookup(name); !known {
+			c.Notices = append(c.Notices, fmt.Sprintf("owners.counters: %q is no known counter, so only a port that has it will give it", name))
 		}
 	}
 	check := c.Check

@@ -124,6 +124,7 @@ func TestRefusals(t *testing.T) {
 		{strings.Repeat("#", maxFileSize+1), "", "limit of 1 MiB"},
 		{"", "--device.include=a)|(b", "not a regular expression"},
 		{"", "--device.exclude=", "empty"},
+		{"", "--device.exclude=mlx5_0,mlx5_1", "is a list"},
 		{"", "--poll.interval=0s", "not a duration"},
 		{"", "--web.listen-address=9879", "not an address"},
 		{"", "--owners.counters=np_cnp_sent", "only for the whole port"},

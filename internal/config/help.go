@@ -31,11 +31,11 @@ Flags of every command:
 {{template "flags" .App.Flags}}`
 
 func (c command) exampleText() string {
-	text := "\nExamples:\n"
+	text := []byte("\nExamples:\n")
 	for _, e := range c.examples {
-		text += fmt.Sprintf("  # %s\n  %s\n", e.purpose, e.line)
+		text = fmt.Appendf(text, "  # %s\n  %s\n", e.purpose, e.line)
 	}
-	return text
+	return string(text)
 }
 
 // manPage returns rdmastatd(1) in roff.

@@ -33,6 +33,16 @@ func (r Read) Selects(d counters.Device) bool {
 		!slices.ContainsFunc(r.Exclude, matches)
 }
 
+// NoteIdleExclusions adds a notice for each exclusion that misses all of a
+// host's devices.
+func (c *Config) NoteIdleExclusions(devices []counters.Device) {
+	for _, pattern := range c.Read.Exclude {
+		if len(devices) > 0 && !slices.ContainsFunc(devices, pattern.Matches) {
+			c.Notices = append(c.Notices, fmt.Sprintf("the exclusion %q matches no device's whole name or address", pattern))
+		}
+	}
+}
+
 // Options returns the settings in the form that a [counters.Host] takes.
 func (r Read) Options() counters.Options {
 	return counters.Options{

@@ -92,6 +92,9 @@ func addPattern(to *[]Pattern, s string) error {
 	if s == "" {
 		return errEmpty
 	}
+	if strings.Contains(s, ",") && !strings.ContainsAny(s, "{[") {
+		return fmt.Errorf("%q is a list; give each device by itself, or write a|b", s)
+	}
 	return addParsed(to, s, func(s string) (p Pattern, err error) {
 		err = p.UnmarshalText([]byte(s))
 		return p, err

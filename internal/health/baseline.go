@@ -1,13 +1,16 @@
 package health
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"slices"
 	"strings"
 
 	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/counters/catalog"
 	"github.com/rdmastatd/rdmastatd/internal/snapshot"
 )
 
@@ -43,9 +46,9 @@ func cause(err error) string {
 	}
 }
 
-// Advanced returns the baseline that follows a check. A device that could not
-// be read, or was not selected, keeps its old Reading, so that what has
-// happened to it is still judged later.
+// Advanced returns the baseline that follows a check. Whatever could not be
+// read, or was not selected, keeps its old values, so that what has happened to
+// it is still judged later.
 func Advanced(baseline *snapshot.Snapshot, now snapshot.Snapshot, selects func(counters.Device) bool) snapshot.Snapshot {
 	if baseline == nil || baseline.BootID != now.BootID {
 		return now
@@ -55,11 +58,59 @@ func Advanced(baseline *snapshot.Snapshot, now snapshot.Snapshot, selects func(c
 		switch r := find(now.Readings, then.Device); {
 		case r == nil && !selects(then.Device):
 			now.Readings = append(now.Readings, then)
-		case r != nil && r.Device.Registration == then.Device.Registration && r.Failure(counters.CollectHardware) != "":
+		case r == nil || r.Device.Registration != then.Device.Registration:
+		case r.Failure(counters.CollectHardware) != "":
 			*r = then
+		default:
+			var ports []counters.Port
+			for before, port := range pairs(&then, r) {
+				ports = append(ports, fillGaps(port, before.Port))
+			}
+			r.Ports = ports
 		}
 	}
 	return now
+}
+
+// pairs yields each port's totals at two Readings. A port that the first lacks
+// comes with an empty one.
+func pairs(then, now *counters.Reading) iter.Seq2[counters.PortTotals, counters.PortTotals] {
+	return func(yield func(before, now counters.PortTotals) bool) {
+		var ledger counters.Ledger
+		earlier := ledger.Apply(then).Ports
+		for _, port := range ledger.Apply(now).Ports {
+			before := counters.PortTotals{Port: &counters.Port{}}
+			if i := slices.IndexFunc(earlier, func(p counters.PortTotals) bool { return p.Number == port.Number }); i >= 0 {
+				before = earlier[i]
+			}
+			if !yield(before, port) {
+				return
+			}
+		}
+	}
+}
+
+func fillGaps(now counters.PortTotals, before *counters.Port) counters.Port {
+	p := *now.Port
+	p.Link = cmp.Or(p.Link, before.Link)
+	if p.Netdevs == nil {
+		p.Netdevs = before.Netdevs
+	}
+	for name, value := range before.Files.All() {
+		if _, read := p.Files.Get(name); !read {
+			p.Files = counters.Values{Names: append(slices.Clip(p.Files.Names), name), Numbers: append(slices.Clip(p.Files.Numbers), value)}
+		}
+	}
+	// The end of a dip would show as a rise. Busy names fall for other reasons.
+	if now.Dynamic != (counters.Census{}) && slices.ContainsFunc(now.Held, isError) {
+		p.Hardware = before.Hardware
+	}
+	return p
+}
+
+func isError(name string) bool {
+	entry, _ := catalog.Lookup(name)
+	return entry.Class.IsError()
 }
 
 // find returns the Reading of the same hardware, whatever it is called.

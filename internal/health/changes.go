@@ -26,16 +26,8 @@ func (v *Verdict) judgeChanges(baseline, now snapshot.Snapshot, thresholds []Thr
 			v.Add(Finding{Severity: Warning, Rule: RuleBaseline, Device: r.Device.Name,
 				Reason: "reloaded: the baseline no longer applies", Remedy: takeNewBaseline})
 		default:
-			if then.Failure(counters.CollectHardware) != "" {
-				v.Add(Finding{Severity: Warning, Rule: RuleBaseline, Device: r.Device.Name,
-					Reason: "the baseline lacks some of its values", Detail: then.Failure(counters.CollectHardware), Remedy: takeNewBaseline})
-			}
-			var ledger counters.Ledger
-			before := ledger.Apply(then)
-			for _, port := range ledger.Apply(r).Ports {
-				if j := slices.IndexFunc(before.Ports, func(p counters.PortTotals) bool { return p.Number == port.Number }); j >= 0 {
-					v.judgePort(r.Device.Name, before.Ports[j], port, thresholds)
-				}
+			for before, port := range pairs(then, r) {
+				v.judgePort(r.Device.Name, before, port, thresholds)
 			}
 		}
 	}
@@ -82,22 +74,52 @@ func (v *Verdict) judgePort(device string, before, now counters.PortTotals, thre
 		}
 		v.Add(f)
 	}
-	v.judgeBlindSpots(device, before.Port, now.Port, thresholds)
+	v.judgeBlindSpots(device, before, now, thresholds)
 }
 
-// judgeBlindSpots reports the files whose rise would be a fault and cannot be seen.
-func (v *Verdict) judgeBlindSpots(device string, before, now *counters.Port, thresholds []Threshold) {
-	for name := range before.Files.All() {
+// judgeBlindSpots reports the counters that matter and whose rise cannot be seen.
+func (v *Verdict) judgeBlindSpots(device string, before, now counters.PortTotals, thresholds []Threshold) {
+	asked := func(name string) bool {
+		return slices.ContainsFunc(thresholds, func(t Threshold) bool { return t.names(name) })
+	}
+	decisive := func(name string) bool {
 		entry, _ := catalog.Lookup(name)
-		asked := slices.ContainsFunc(thresholds, func(t Threshold) bool { return t.names(name) })
-		decisive := asked || entry.Class == catalog.Flap || entry.Class == catalog.Fault
-		f := Finding{Severity: Unknown, Device: device, Port: now.Number, Counter: name, Meaning: entry.Meaning}
-		if value, _ := now.Files.Get(name); asked && catalog.Saturated(name, value, now.Files.Names) {
-			f.Rule, f.Reason = RuleSaturated, name+" is saturated, so its rise is unknown"
-			v.Add(f)
-		} else if decisive && slices.Contains(now.Refused, name) {
-			f.Rule, f.Reason, f.Remedy = RuleUnreadable, name+" can no longer be read", checkKernelLog
-			v.Add(f)
+		return asked(name) || entry.Class == catalog.Flap || entry.Class == catalog.Fault
+	}
+	add := func(unknown bool, rule Rule, name, reason, remedy string) {
+		entry, _ := catalog.Lookup(name)
+		f := Finding{Severity: Warning, Rule: rule, Device: device, Port: now.Number, Counter: name, Reason: reason, Meaning: entry.Meaning, Remedy: remedy}
+		if unknown {
+			f.Severity = Unknown
+		}
+		v.Add(f)
+	}
+
+	for name := range before.Files.All() {
+		if value, _ := now.Files.Get(name); asked(name) && catalog.Saturated(name, value, now.Files.Names) {
+			add(true, RuleSaturated, name, name+" is saturated, so its rise is unknown", clearCounters)
+		} else if decisive(name) && slices.Contains(now.Refused, name) {
+			add(true, RuleUnreadable, name, name+" can no longer be read", checkKernelLog)
 		}
 	}
+	for _, name := range now.Held {
+		if asked(name) || isError(name) {
+			add(asked(name), RuleUnreadable, name, name+" fell, so its rise is unknown",
+				"It has gained over 2^31 events, or the firmware is failing queries. Check again.")
+		}
+	}
+	lacking := slices.DeleteFunc(counterNames(now), func(name string) bool { return !decisive(name) })
+	known := counterNames(before)
+	if lacking = slices.DeleteFunc(lacking, func(name string) bool { return slices.Contains(known, name) }); len(lacking) > 0 {
+		name := lacking[max(slices.IndexFunc(lacking, asked), 0)]
+		add(asked(name), RuleBaseline, name, "the baseline has no value for "+name, takeNewBaseline)
+	}
+}
+
+func counterNames(p counters.PortTotals) []string {
+	names := slices.Concat(p.Counters.Names, p.Files.Names)
+	for _, n := range p.Netdevs {
+		names = append(names, n.Names...)
+	}
+	return names
 }

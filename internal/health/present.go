@@ -11,7 +11,10 @@ import (
 	"github.com/rdmastatd/rdmastatd/validate"
 )
 
-const checkKernelLog = "Look in the kernel log for firmware errors, and reset the adapter if it stays so."
+const (
+	checkKernelLog = "Look in the kernel log for firmware errors, and reset the adapter if it stays so."
+	clearCounters  = "Note the value, then clear the port's counters (perfquery -R)."
+)
 
 // judgePresent judges what needs no baseline: layouts and readability.
 func (v *Verdict) judgePresent(t counters.Totals) {
@@ -85,7 +88,7 @@ func (v *Verdict) judgeFiles(device string, p *counters.Port) {
 			entry, _ := catalog.Lookup(name)
 			v.Add(Finding{Severity: Warning, Rule: RuleSaturated, Device: device, Port: p.Number, Counter: name,
 				Reason: fmt.Sprintf("%s is saturated at %d", name, value), Detail: "Further events cannot be seen.",
-				Meaning: entry.Meaning, End: entry.End, Remedy: "Note the value, then clear the port's counters (perfquery -R)."})
+				Meaning: entry.Meaning, End: entry.End, Remedy: clearCounters})
 		}
 	}
 }

@@ -12,8 +12,12 @@ import (
 	"github.com/rdmastatd/rdmastatd/counters"
 )
 
-// saveGrace is how long past its deadline a scrape waits for the state file.
-const saveGrace = 100 * time.Millisecond
+// A scrape waits for the state file this long past its deadline, and no longer
+// than maxSaveWait in all.
+const (
+	saveGrace   = 100 * time.Millisecond
+	maxSaveWait = 2 * time.Second
+)
 
 // A Source is a host, or a recording of one. See [counters.Host].
 type Source interface {
@@ -82,7 +86,7 @@ func (m *Monitor) Scrape(ctx context.Context) (counters.Report, error) {
 	for i, w := range workers {
 		report.Devices[i] = w.await(ctx, requests[i], deadline)
 	}
-	m.config.State.sync(max(time.Until(deadline), saveGrace))
+	m.config.State.sync(min(max(time.Until(deadline), saveGrace), maxSaveWait))
 	return report, nil
 }
 
@@ -126,7 +130,7 @@ func (m *Monitor) Run(ctx context.Context, s Schedule) {
 				w.retire()
 			}
 			m.mu.Unlock()
-			m.config.State.sync(time.Second)
+			m.config.State.sync(maxSaveWait)
 			return
 		}
 	}

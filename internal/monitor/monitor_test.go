@@ -157,6 +157,18 @@ func TestSlowDeviceIsServedLate(t *testing.T) {
 	})
 }
 
+func TestQuickPollKeepsTheLateRead(t *testing.T) {
+	inBubble(t, 8*time.Second, func(r *rig) {
+		r.want(timeout, noValue)
+		time.Sleep(15 * time.Second)
+		r.set(func() { r.takes = time.Second })
+		r.poll(counters.HardwareOnly)
+		time.Sleep(10 * time.Second)
+		r.set(func() { r.takes = 8 * time.Second })
+		r.want(timeout, 30*time.Second+timeout)
+	})
+}
+
 func TestRun(t *testing.T) {
 	inBubble(t, time.Millisecond, func(r *rig) {
 		ctx, stop := context.WithCancel(context.Background())

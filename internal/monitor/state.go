@@ -29,6 +29,8 @@ const (
 type State struct {
 	path, bootID string
 	log          *slog.Logger
+	// last is the file as it was last written. Only the writer uses it.
+	last fs.FileInfo
 
 	// mu guards the rest. It is not held during a write.
 	mu      sync.Mutex
@@ -96,7 +98,7 @@ func (s *State) put(device counters.Device, ledger *counters.Ledger) {
 		s.noteFailure(err)
 		return
 	}
-	s.entries[device.Registration] = &stateEntry{Registration: device.Registration, Address: device.Address, Ledger: saved}
+	s.entries[device.Registration] = &stateEntry{Registration: device.Registration, Address: device.Address, Ledger: saved, own: true}
 	s.dirty = true
 }
 
@@ -153,14 +155,20 @@ func (s *State) writeUntilClean() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.dirty {
+		s.mu.Unlock()
+		others := s.writtenByOthers()
+		s.mu.Lock()
+		for registration, e := range others {
+			if known := s.entries[registration]; known == nil {
+				s.entries[registration] = e
+			} else if !known.own {
+				known.Ledger = e.Ledger
+			}
+		}
 		data := encodeState(s.entries, s.bootID)
 		s.dirty = false
 		s.mu.Unlock()
-		// The file is of use only within this boot, so it needs no fsync.
-		err := os.MkdirAll(filepath.Dir(s.path), 0o700)
-		if err == nil {
-			err = atomicfile.Write(s.path, data, 0o600, atomicfile.Volatile)
-		}
+		err := s.replaceFile(data)
 		s.mu.Lock()
 		if err != nil {
 			s.noteFailure(err)
@@ -171,6 +179,29 @@ func (s *State) writeUntilClean() {
 	}
 	close(s.written)
 	s.written = nil
+}
+
+// writtenByOthers returns the file's entries if another daemon has written it,
+// which may read other devices. There is no lock: a killed daemon with a stuck
+// thread would hold it for ever.
+func (s *State) writtenByOthers() map[uint64]*stateEntry {
+	info, err := os.Stat(s.path)
+	if err != nil || s.last != nil && os.SameFile(info, s.last) && info.ModTime().Equal(s.last.ModTime()) {
+		return nil
+	}
+	data, _ := os.ReadFile(s.path) // what cannot be used is replaced
+	entries, _ := decodeState(data, s.bootID)
+	return entries
+}
+
+func (s *State) replaceFile(data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return err
+	}
+	// The file is of use only within this boot, so it needs no fsync.
+	err := atomicfile.Write(s.path, data, 0o600, atomicfile.Volatile)
+	s.last, _ = os.Stat(s.path)
+	return err
 }
 
 func (s *State) noteFailure(err error) {

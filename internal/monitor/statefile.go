@@ -30,6 +30,8 @@ type stateEntry struct {
 	Address      string          `json:"address"`
 	Ledger       json.RawMessage `json:"ledger"`
 
+	// own says that this daemon made the entry, and did not just find it.
+	own      bool
 	unlisted time.Time
 }
 

@@ -185,10 +185,10 @@ func (w *worker) finish(r *request, reading *counters.Reading) {
 		return
 	}
 	w.took = took
-	if r.scope == counters.Everything && now.After(r.deadline) {
-		w.late = r.totals
-	} else if inTime {
-		w.late = nil
+	if r.scope == counters.Everything {
+		if w.late = nil; now.After(r.deadline) {
+			w.late = r.totals
+		}
 	}
 	w.condition.noteRead(w.config.Log, r.totals, inTime && !r.abandoned)
 	if w.ledger.Unsaved() {

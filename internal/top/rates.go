@@ -197,6 +197,9 @@ func (r *row) measure(before, now counters.PortTotals) {
 		}
 		o := ownerRow{owner: sum.Owner}
 		for name, value := range sum.All() {
+			if len(before.Hardware.Samples) == 0 || before.Hardware.Path == counters.SafeAfterMismatch {
+				break // its sums were withheld, so no rate is known
+			}
 			then, _ := earlier.Get(name)
 			perSecond := float64(value-min(then, value)) / r.seconds
 			if entry, _ := catalog.Lookup(name); entry.Class.IsError() {

@@ -90,7 +90,7 @@ func (v *view) draw(screen tcell.Screen) (pageSize int) {
 	if v.frame.time.IsZero() {
 		title = "rdmastatd  reading"
 	} else if v.page == countersPage {
-		title += "  " + v.opened
+		title = v.opened + "  " + v.frame.time.Local().Format("15:04:05")
 	}
 	if len(t.lines) > pageSize {
 		title += fmt.Sprintf("  (%d-%d of %d)", *scroll+1, *scroll+pageSize, len(t.lines))

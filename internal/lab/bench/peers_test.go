@@ -45,6 +45,13 @@ type host struct {
 	ethtool        bool
 }
 
+func (h host) ethtoolFlag() string {
+	if h.ethtool {
+		return "--collector.ethtool"
+	}
+	return "--no-collector.ethtool"
+}
+
 func (h host) build(t *testing.T) []*lab.Device {
 	devices := lab.Alike(t, h.nics, h.spec)
 	for _, d := range devices {
@@ -132,7 +139,8 @@ func (e *exporter) measure(t *testing.T, devices []*lab.Device, get func() ([]by
 func (e *exporter) scrape() ([]byte, error) { return lab.Get(e.URL(), "Accept-Encoding", "gzip") }
 
 func ours(t *testing.T, args ...string) *exporter {
-	return &exporter{name: "rdmastatd", Daemon: lab.Serve(t, append(args, "--read.timeout=60s")...), metric: "rdma_packet_seq_err_total"}
+	// The peers may take so long that it would poll within their turn.
+	return &exporter{name: "rdmastatd", Daemon: lab.Serve(t, append(args, "--read.timeout=60s", "--poll.interval=10m")...), metric: "rdma_packet_seq_err_total"}
 }
 
 func peers(t *testing.T, ethtoolFlag string) (started []*exporter) {
@@ -163,12 +171,7 @@ func TestPeers(t *testing.T) {
 
 func compare(t *testing.T, h host) {
 	devices := h.build(t)
-	ethtoolFlag := "--no-collector.ethtool"
-	if h.ethtool {
-		ethtoolFlag = "--collector.ethtool"
-	}
-	// Peers may take so long that rdmastatd would poll within their turn.
-	exporters := append([]*exporter{ours(t, ethtoolFlag, "--poll.interval=10m")}, peers(t, ethtoolFlag)...)
+	exporters := append([]*exporter{ours(t, h.ethtoolFlag())}, peers(t, h.ethtoolFlag())...)
 	for range warmUps + *rounds {
 		for _, e := range exporters {
 			e.measure(t, devices, e.scrape)

@@ -171,7 +171,7 @@ func wrapOnce(t *testing.T, p lab.Port, daemons ...*lab.Daemon) {
 
 func TestStateThatDoesNotApply(t *testing.T) {
 	for name, spoil := range map[string]func(p lab.Port, state string) string{
-		"another boot": func(p lab.Port, state string) string {
+		"another boot": func(_ lab.Port, state string) string {
 			return strings.Replace(state, `"boot_id":"`, `"boot_id":"other`, 1)
 		},
 		"another registration": func(p lab.Port, state string) string {
@@ -211,6 +211,19 @@ func TestTwoDaemonsShareAStateDirectory(t *testing.T) {
 	b.Stop(syscall.SIGTERM)
 	a.Stop(syscall.SIGTERM)
 	wantTruth(t, lab.ServeIn(t, dir).Scrape(), p)
+}
+
+func TestTwoDaemonsKeepEachOthersTotals(t *testing.T) {
+	p, other := twoPorts(t)
+	dir := lab.TempDir(t)
+	a, b := lab.ServeIn(t, dir, "--device.include="+p.Name), lab.ServeIn(t, dir, "--device.include="+other.Name)
+	wrapOnce(t, p, a)
+	a.Stop(syscall.SIGKILL)
+	wrapOnce(t, other, b)
+	b.Stop(syscall.SIGTERM)
+	m := lab.ServeIn(t, dir).Scrape()
+	wantTruth(t, m, p)
+	wantTruth(t, m, other)
 }
 
 func TestRenameReloadRemove(t *testing.T) {

@@ -163,6 +163,7 @@ func TestExcludedDeviceGetsNoCommand(t *testing.T) {
 		d.Stop(syscall.SIGTERM)
 		wantExit(t, 0, "1 port on 1 device", "check", filter)
 	}
+	wantExit(t, 0, `(?s)^HEALTHY.*"mlx5" matches no device`, "check", "--device.exclude=mlx5", "--device.include=mlx5_0")
 	if n := excluded.Commands() - before; n != 0 {
 		t.Errorf("the excluded device got %d commands", n)
 	}

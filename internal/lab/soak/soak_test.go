@@ -1,0 +1,159 @@
+//go:build lab
+
+// Package soak runs the daemon for a long time under random faults: see make soak.
+package soak
+
+import (
+	"context"
+	"flag"
+	"math/rand/v2"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/rdmastatd/rdmastatd/internal/lab"
+)
+
+var duration = flag.Duration("duration", 10*time.Minute, "how long to soak")
+
+const (
+	busy = "rx_write_requests"
+	// unseenLimit keeps what the daemon has yet to see well under 2^31.
+	unseenLimit = 1e9
+	firstID     = 4
+	steady      = 3
+)
+
+var small = []string{"packet_seq_err", "out_of_sequence", "req_cqe_error"}
+
+type soak struct {
+	t     *testing.T
+	ports []lab.Port
+	// seen is each port's total of the busy name, as last scraped.
+	seen                            []atomic.Uint64
+	scrapes, values, faults, churns atomic.Int64
+}
+
+func pause(most time.Duration) { time.Sleep(rand.N(most)) }
+
+func (s *soak) count() {
+	i := rand.N(len(s.ports))
+	p := s.ports[i]
+	p.AddAll(small[rand.N(len(small))], 1+rand.Uint64N(1000))
+	p.Add("np_cnp_sent", rand.Uint64N(1e9))
+	if n := rand.Uint64N(5e8); p.Truth()[busy] < s.seen[i].Load()+unseenLimit {
+		if part := rand.Uint32N(steady + 1); part == steady {
+			p.Add(busy, n)
+		} else {
+			p.AddTo(firstID+part, busy, n)
+		}
+	}
+	pause(200 * time.Millisecond)
+}
+
+func (s *soak) fault() {
+	faults := []lab.Switch{lab.Hang, lab.Fail, lab.FailDynamic, lab.FailDynamic, lab.FailPMA}
+	off := s.ports[rand.N(len(s.ports))].On(faults[rand.N(len(faults))])
+	s.faults.Add(1)
+	pause(4 * time.Second)
+	off()
+	pause(2 * time.Second)
+}
+
+// churn spares the first port, which so can end on the exact truth: the kernel
+// loses the last events of a counter that is released while its query fails.
+func (s *soak) churn() {
+	p := s.ports[1+rand.N(len(s.ports)-1)]
+	_ = exec.Command("qphold", p.Name, "2", strconv.Itoa(rand.N(300))).Run() // fails with the device
+	s.churns.Add(1)
+}
+
+func (s *soak) scraper(d *lab.Daemon) func() {
+	last := map[string]float64{}
+	return func() {
+		m, err := d.TryScrape()
+		if err != nil {
+			s.t.Error(err)
+		}
+		s.scrapes.Add(1)
+		for i, p := range s.ports {
+			for name, truth := range p.Truth() {
+				for _, series := range append(m.Find("rdma_"+name+"_total", p.Labels()...), m.Find("rdma_qp_"+name+"_total", p.Labels()...)...) {
+					key := series.Key()
+					if series.Value < last[key] || series.Value > float64(truth) {
+						s.t.Errorf("%s = %.0f; it was %.0f and the truth is %d", key, series.Value, last[key], truth)
+					}
+					if last[key] = series.Value; series.Name == "rdma_"+busy+"_total" {
+						s.seen[i].Store(uint64(series.Value))
+					}
+					s.values.Add(1)
+				}
+			}
+		}
+		pause(400 * time.Millisecond)
+	}
+}
+
+func TestSoak(t *testing.T) {
+	s := &soak{t: t, seen: make([]atomic.Uint64, 3)}
+	for _, device := range lab.Devices(t, lab.Spec{}, lab.Spec{}, lab.Spec{InfiniBand: true}) {
+		p := device.Port(1)
+		p.SetAuto("type,pid")
+		for range steady {
+			p.Hold(2)
+		}
+		p.AddAll("out_of_buffer", 1) // as on a real port, not every name is busy
+		p.SetCommandTime(50)
+		s.ports = append(s.ports, p)
+	}
+	d := lab.Serve(t, "--read.timeout=2s", "--collector.owners")
+	d.Scrape()
+
+	ctx, cancel := context.WithTimeout(context.Background(), *duration)
+	defer cancel()
+	var loops sync.WaitGroup
+	for _, step := range []func(){s.count, s.fault, s.churn, s.churn, s.churn, s.scraper(d), s.scraper(d)} {
+		loops.Go(func() {
+			for ctx.Err() == nil && !t.Failed() {
+				step()
+			}
+		})
+	}
+	type usage struct{ memoryKiB, threads, descriptors int }
+	var early, now usage
+	for tenth := 1; tenth <= 10 && !t.Failed(); tenth++ {
+		time.Sleep(*duration / 10)
+		if now = (usage{d.Status("VmRSS"), d.Status("Threads"), d.Descriptors()}); tenth == 3 {
+			early = now
+		}
+		t.Logf("%3d%%: %+v", 10*tenth, now)
+	}
+	loops.Wait()
+	if now.memoryKiB > early.memoryKiB*5/4 || now.threads > early.threads+4 || now.descriptors > early.descriptors+10 {
+		t.Errorf("%+v grew to %+v", early, now)
+	}
+
+	lab.Eventually(t, "every total has caught up", func() bool {
+		m := d.Scrape()
+		for i, p := range s.ports {
+			for name, truth := range p.Truth() {
+				lossy := i > 0 && slices.Contains(small, name)
+				if !lossy && !strings.HasPrefix(name, "cc_") && !m.Is(float64(truth), "rdma_"+name+"_total", p.Labels()...) {
+					return false
+				}
+			}
+		}
+		return len(m["rdma_held_totals"]) == 0
+	})
+	var events uint64
+	for _, p := range s.ports {
+		events += p.Truth()[busy]
+	}
+	t.Logf("%d scrapes, %d values checked, %d faults, %d short-lived counters, about %d wraps",
+		s.scrapes.Load(), s.values.Load(), s.faults.Load(), s.churns.Load(), events>>32)
+}
