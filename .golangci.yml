@@ -1,0 +1,57 @@
+version: "2"
+run:
+  build-tags: [lab, prometheus]
+formatters:
+  enable: [gofmt]
+linters:
+  enable: [depguard, errorlint, misspell, modernize, revive, unconvert]
+  exclusions:
+    rules:
+      - {linters: [revive], text: "QPs should be"} # queue pairs, not queries per second
+  settings:
+    # Imports run one way: rdmanl, sysfs, ethtool -> counters (asks validate) -> exporter, health, top.
+    depguard:
+      rules:
+        leaves:
+          files: ["**/rdmanl/*.go", "**/counters/catalog/*.go", "**/internal/{sysfs,backoff,checked,text,atomicfile}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/rdmastatd, desc: these packages import nothing of the project}
+        validate:
+          files: ["**/validate/*.go", "!$test"]
+          list-mode: strict
+          allow: [fmt, slices, strings, github.com/rdmastatd/rdmastatd/counters/catalog]
+        counters:
+          files: ["**/counters/*.go", "**/internal/{ethtool,owner}/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/rdmastatd/rdmastatd/counters/catalog
+            - github.com/rdmastatd/rdmastatd/rdmanl
+            - github.com/rdmastatd/rdmastatd/validate
+            - github.com/rdmastatd/rdmastatd/internal/backoff
+            - github.com/rdmastatd/rdmastatd/internal/checked
+            - github.com/rdmastatd/rdmastatd/internal/ethtool
+            - github.com/rdmastatd/rdmastatd/internal/owner
+            - github.com/rdmastatd/rdmastatd/internal/sysfs
+            - github.com/rdmastatd/rdmastatd/internal/text
+          deny:
+            - {pkg: github.com/rdmastatd, desc: counters knows nothing of who uses it}
+        pure:
+          files: ["**/counters/ledger*.go", "**/internal/health/*.go", "!$test"]
+          deny:
+            - {pkg: os, desc: the Ledger and the verdict make no system call}
+            - {pkg: syscall, desc: the Ledger and the verdict make no system call}
+            - {pkg: golang.org/x/sys, desc: the Ledger and the verdict make no system call}
+        outputs:
+          files: ["**/exporter/*.go", "**/internal/{health,top}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/rdmastatd/rdmastatd/internal/monitor, desc: outputs are given their Readings}
+            - {pkg: github.com/rdmastatd/rdmastatd/internal/sysfs, desc: outputs are given their Readings}
+            - {pkg: github.com/rdmastatd/rdmastatd/internal/config, desc: outputs are given their settings}
+        prometheus:
+          files: ["$all", "!**/exporter/*.go", "!**/cmd/rdmastatd/*.go", "!**/internal/scraped/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/prometheus/, desc: only the exporter knows Prometheus}
+        netlink:
+          files: ["$all", "!**/rdmanl/*.go", "!**/internal/fakekernel/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/mdlayher/netlink, desc: only rdmanl knows the wire}
