@@ -34,6 +34,7 @@ type Client struct {
 	dial     func() (Conn, error)
 	conn     Conn
 	datagram *[datagramSize]byte
+	sequence uint32
 }
 
 // Dial returns a Client with an open socket. On a kernel without RDMA the
@@ -143,10 +144,13 @@ func (c *Client) exchange(cmd command, flags netlink.HeaderFlags, args []arg, vi
 	if err != nil {
 		return err
 	}
-	request, err := c.conn.Send(netlink.Message{
-		Header: netlink.Header{Type: netlink.HeaderType(nldevClient | cmd), Flags: netlink.Request | flags},
-		Data:   data,
-	})
+	c.sequence++
+	request := netlink.Message{Data: data, Header: netlink.Header{
+		Length: uint32(unix.NLMSG_HDRLEN + len(data)), Type: netlink.HeaderType(nldevClient | cmd), Flags: netlink.Request | flags, Sequence: c.sequence,
+	}}
+	if data, err = request.MarshalBinary(); err == nil {
+		_, err = c.conn.Write(data)
+	}
 	for done := false; err == nil && !done; {
 		var n int
 		if n, err = c.conn.Read(c.datagram[:]); err == nil {

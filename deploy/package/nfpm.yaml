@@ -16,7 +16,8 @@ contents:
   - {src: usr, dst: /usr, type: tree, packager: deb}
   # A tree would make the rpm own /usr/bin and the like.
   - {src: usr/bin/*, dst: /usr/bin/, packager: rpm}
-  - {src: usr/lib/**/*, dst: /usr/lib/, packager: rpm}
+  - {src: usr/lib/systemd/system/*, dst: /usr/lib/systemd/system/, packager: rpm}
+  - {src: usr/lib/udev/rules.d/*, dst: /usr/lib/udev/rules.d/, packager: rpm}
   - {src: usr/share/bash-completion/completions/*, dst: /usr/share/bash-completion/completions/, packager: rpm}
   - {src: usr/share/zsh/vendor-completions/*, dst: /usr/share/zsh/site-functions/, packager: rpm}
   - {src: usr/share/man/man1/*, dst: /usr/share/man/man1/, packager: rpm}

@@ -121,20 +121,23 @@ func (c *conn) reply(attrs ...[]byte) {
 	c.enqueue(c.header.Type, payload)
 }
 
-func (c *conn) Send(m netlink.Message) (netlink.Message, error) {
+func (c *conn) Write(datagram []byte) (int, error) {
 	if c.endless || len(c.queue) > 0 {
-		return m, unix.EBUSY
+		return 0, unix.EBUSY
+	}
+	var m netlink.Message
+	if err := m.UnmarshalBinary(datagram); err != nil {
+		return 0, err
 	}
 	attrs, err := netlink.UnmarshalAttributes(m.Data)
 	if err != nil {
-		return m, err
+		return 0, err
 	}
 	args := map[uint16]uint32{}
 	for _, a := range attrs {
 		args[a.Type] = binary.NativeEndian.Uint32(a.Data)
 	}
 	isDump := m.Header.Flags&netlink.Dump != 0
-	m.Header.Sequence = c.header.Sequence + 1
 	c.header, c.request = m.Header, Request{Op: classify(m.Header.Type, isDump, args), Device: args[1], Port: args[3]}
 	c.k.note(c.request)
 
@@ -145,7 +148,7 @@ func (c *conn) Send(m netlink.Message) (netlink.Message, error) {
 	} else if isDump && !c.endless {
 		c.enqueue(netlink.Done, make([]byte, 4))
 	}
-	return m, nil
+	return len(datagram), nil
 }
 
 func classify(typ netlink.HeaderType, isDump bool, args map[uint16]uint32) Op {
