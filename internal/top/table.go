@@ -111,11 +111,11 @@ func portTable(rows []row, width int) table {
 	}
 	for _, r := range rows {
 		trouble := r.trouble()
-		s := trouble.mark() + fit(r.name(), names) + " " + fmt.Sprintf("%-*.*s", stateWidth, stateWidth, cmp.Or(r.state, "-"))
+		s := fmt.Appendf(nil, "%s%s %-*.*s", trouble.mark(), fit(r.name(), names), stateWidth, stateWidth, cmp.Or(r.state, "-"))
 		for _, c := range columns {
-			s += fmt.Sprintf("%*s", numberWidth, c.value(r).format(c.format))
+			s = fmt.Appendf(s, "%*s", numberWidth, c.value(r).format(c.format))
 		}
-		t.lines = append(t.lines, line{s, trouble})
+		t.lines = append(t.lines, line{string(s), trouble})
 	}
 	return t
 }
