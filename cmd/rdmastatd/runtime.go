@@ -3,11 +3,15 @@ package main
 import (
 	"os"
 	"runtime"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/rdmastatd/rdmastatd/counters"
 )
+
+const timerSlack = 5 * time.Millisecond
 
 // tuneRuntime makes the settings that are global to the process.
 func tuneRuntime() {
@@ -18,4 +22,11 @@ func tuneRuntime() {
 	}
 	// Huge pages would add half again to so small a heap.
 	_ = unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0)
+}
+
+// relaxTimers lets every timer run late by timerSlack. While a thread is in a
+// system call the runtime's monitor wakes as often as every 20 µs, which is
+// jitter for the host's jobs and a tenth of a scrape's CPU time.
+func relaxTimers() {
+	_, _, _ = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, uintptr(timerSlack), 0) // refused with cgo
 }

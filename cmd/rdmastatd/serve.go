@@ -26,6 +26,7 @@ import (
 func serve(c *config.Config) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
+	relaxTimers()
 	log := newLogger(c.LogLevel)
 	if err := web.Validate(c.Serve.WebConfigFile); err != nil {
 		return exit{exitUsage, fmt.Errorf("web.config.file %s: %w", c.Serve.WebConfigFile, err)}

@@ -15,9 +15,10 @@ type ifreq struct {
 	_    [16]byte
 }
 
-// Kernel returns the real Ioctl. It maps its buffer at the first call.
+// Kernel returns the real Ioctl. It keeps the buffer and socket of its first call.
 func Kernel() Ioctl {
 	var buffer []byte
+	fd := -1
 	return func(netdev string, request []uint32) (_ []byte, err error) {
 		if buffer == nil {
 			if buffer, err = mapGuarded(MaxStatistics * nameSize); err != nil {
@@ -27,11 +28,11 @@ func Kernel() Ioctl {
 		for i, word := range request {
 			binary.NativeEndian.PutUint32(buffer[4*i:], word)
 		}
-		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-		if err != nil {
-			return nil, os.NewSyscallError("socket", err)
+		if fd < 0 {
+			if fd, err = unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0); err != nil {
+				return nil, os.NewSyscallError("socket", err)
+			}
 		}
-		defer func() { _ = unix.Close(fd) }()
 
 		req := ifreq{data: unsafe.Pointer(&buffer[0])}
 		copy(req.name[:unix.IFNAMSIZ-1], netdev)
