@@ -76,6 +76,10 @@ func TestLedger(t *testing.T) {
 		"a dip in one of two samples": {
 			{quiet(values(8e9), big), 8e9, 4e9},
 			{reading(Hardware{Samples: []Values{values(4.1e9), values(8.1e9)}, Dumps: []Dump{{Counters: []Dynamic{big}}, {Counters: []Dynamic{big}}}}), 8.1e9, 4e9}},
+		"a spike in the last of two samples": {
+			{reading(Hardware{Samples: []Values{values(10), values(15)}, Dumps: []Dump{{}, {}, {}}}), 10, 0}, {quiet(values(10)), 10, 0}},
+		"a short counter is not summed": {
+			{quiet(values(12), dynamic(4, 0, 5), Dynamic{Identity: Identity{ID: 5, QPType: "RC"}, Values: Values{[]string{writes}, Numbers{7}}}), 12, 5}},
 		"a counter wraps": {{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(5), dynamic(4, 0, 5)), wrap + 5, wrap + 5}},
 		"its id is reused, which looks the same in the dump": {
 			{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(4e9+5), dynamic(4, 0, 5)), 4e9 + 5, 4e9 + 5}},

@@ -68,14 +68,16 @@ func TestDynamicCounters(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			k := fake.New(t, &fake.Device{Name: "d", Ports: []*fake.Port{{Counters: c.counters}}})
+			replies := 0
+			k.Mangle = func(_ fake.Request, reply []byte) []byte { replies++; return reply }
 			dump, err := rdmanl.New(k.Dial).DynamicCounters(firstPort, c.expected...)
 			got := result{Unreadable: dump.Unreadable}
 			for _, counter := range dump.Counters {
 				got.IDs = append(got.IDs, counter.ID)
 			}
 			want(t, c.want)(got, err)
-			if k.Sockets() != 1 {
-				t.Errorf("%d sockets are open", k.Sockets())
+			if k.Sockets() != 1 || replies > 300 {
+				t.Errorf("%d sockets are open after %d replies", k.Sockets(), replies)
 			}
 		})
 	}

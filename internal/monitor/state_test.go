@@ -40,6 +40,12 @@ func TestWrapIsSavedBeforeItIsShown(t *testing.T) {
 	}
 }
 
+func TestStateOfAnotherBootIsNotApplied(t *testing.T) {
+	if entries, err := decodeState(readFile(t, "testdata/state-v1.jsonl"), "another"); err != nil || len(entries) > 0 {
+		t.Errorf("%d entries, error %v", len(entries), err)
+	}
+}
+
 // Each released format has a file in testdata, which must open whole for ever.
 func TestReleasedFormats(t *testing.T) {
 	saved := readFile(t, "testdata/state-v1.jsonl")

@@ -147,8 +147,10 @@ func Decode(data []byte) (Snapshot, error) {
 		_ = json.Unmarshal(data, &f.header)
 	}
 	switch {
-	case f.Format != format || f.Version < 1:
+	case f.Format != format:
 		return Snapshot{}, errors.New("it is not an rdmastatd snapshot")
+	case f.Version < 1:
+		err = errors.New(`"version" is not a whole number from 1`)
 	case f.Version > Version:
 		return Snapshot{}, fmt.Errorf("it has format version %d, newer than this release's %d; upgrade rdmastatd", f.Version, Version)
 	case err == nil:

@@ -75,6 +75,7 @@ func TestRefusals(t *testing.T) {
 		{[]byte(`{"format":"rdmastatd-snapshot","version":1}`), `"readings" is missing`},
 		{changed(`"18446744073709551557"`, `"18446744073709551616"`), "not a whole number of at most 64 bits"},
 		{changed(`"18446744073709551557",`, ""), "30 values for 31 names"},
+		{changed(`"version":1`, `"version":"1"`), `"version" is not a whole number`},
 		{changed(`"dumps"`, `"other"`), "a sample without a dump"},
 	} {
 		if _, err := load(t, c.data); !strings.Contains(fmt.Sprint(err), c.cause) {
