@@ -40,7 +40,7 @@ type row struct {
 	device string
 	port   uint32
 	state  string
-	// problem says what is wrong with reading the port.
+	// problem says what is wrong with the port, or with reading it.
 	problem string
 	// Rates are per second. tx, rx and line are in bits, and pause is the share of
 	// the time that the most paused priority stood still.
@@ -97,6 +97,8 @@ type meter struct {
 type history struct {
 	ledger counters.Ledger
 	last   counters.Totals
+	// wasActive tells a port that went down from one that is not in use.
+	wasActive map[uint32]bool
 }
 
 // frames reads at each interval until yield returns false.
@@ -119,7 +121,7 @@ func (m *meter) next(s snapshot.Snapshot, err error) frame {
 		r := &s.Readings[i]
 		h := m.devices[r.Device.Registration]
 		if h == nil {
-			h = &history{ledger: counters.Ledger{Owners: m.feed.Owners}}
+			h = &history{ledger: counters.Ledger{Owners: m.feed.Owners}, wasActive: map[uint32]bool{}}
 		}
 		devices[r.Device.Registration] = h
 		if len(r.Ports) == 0 {
@@ -128,7 +130,7 @@ func (m *meter) next(s snapshot.Snapshot, err error) frame {
 		}
 		totals := h.ledger.Apply(r)
 		for j := range totals.Ports {
-			f.rows = append(f.rows, newRow(h.last, totals, j))
+			f.rows = append(f.rows, h.row(totals, j))
 		}
 		h.last = totals
 	}
@@ -153,11 +155,16 @@ func (h *history) silentRows(r *counters.Reading) []row {
 	return rows
 }
 
-func newRow(before, now counters.Totals, port int) row {
-	p := now.Ports[port]
+func (h *history) row(now counters.Totals, port int) row {
+	before, p := h.last, now.Ports[port]
 	r := row{device: now.Reading.Device.Name, port: p.Number, holders: now.Holders}
 	if p.Link != nil {
 		r.state, r.line = p.Link.State.String(), rate{8 * p.Link.BytesPerSecond, p.Link.BytesPerSecond > 0}
+		if p.Link.State == rdmanl.PortActive {
+			h.wasActive[p.Number] = true
+		} else if h.wasActive[p.Number] {
+			r.problem = "the port was active and is not now"
+		}
 	}
 	if p.Hardware.Error != "" {
 		r.state, r.problem = "FAILED", p.Hardware.Error

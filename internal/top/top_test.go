@@ -70,6 +70,23 @@ func TestPrint(t *testing.T) {
 	wantText(t, out.String(), `(?s)^(rdmastatd  n\\x1b .*128 ports, 2 in trouble\n.*\n\* mlx5_100/1 +ACTIVE +100\.0 +- +50\.0 +1\.5k +- +1\.0\n! mlx5_101/1 +HUNG( +-){6}\n.*){2}$`)
 }
 
+func TestAPortThatWentDownStaysMarked(t *testing.T) {
+	const unused, lost = 0, 1
+	var m meter
+	var f frame
+	for seconds := range uint64(4) {
+		s := host(seconds)
+		s.Readings[unused].Ports[0].Link.State = 1
+		if seconds > 0 {
+			s.Readings[lost].Ports[0].Link.State = 1
+		}
+		f = m.next(s, nil)
+	}
+	if got := [2]trouble{f.rows[unused].trouble(), f.rows[lost].trouble()}; got != [2]trouble{idle, broken} {
+		t.Errorf("the unused and the lost port have the troubles %v", got)
+	}
+}
+
 func TestKeys(t *testing.T) {
 	screen := tcell.NewSimulationScreen("")
 	if err := screen.Init(); err != nil {
