@@ -89,6 +89,41 @@ func (s *scene) wrappedInDip(t *total, raw uint64) bool {
 	return !s.fell
 }
 
+// outgrowsDip reports whether a dipped sum has reached its total by the default
+// counter's gains alone: it rose by less than any counter would have brought
+// back. That matters only for a dip that is deep enough to hide a wrap.
+func (s *scene) outgrowsDip(t *total, slot int, value uint64) bool {
+	if s.hidden || s.port.Moved || s.port.Released != nil || s.liveSum(slot) < maxGain {
+		return false
+	}
+	rise := value - min(t.Raw+t.Offset, value)
+	return !slices.ContainsFunc(s.port.Live, func(c *liveCounter) bool {
+		holds := uint64(uint32(at(c.Values, slot)))
+		return holds > 0 && holds <= rise
+	})
+}
+
+// shortfall returns what the dynamic counters hold, if a sample is seen to
+// lack some. It serves where there is no earlier total to hold on to.
+func (p *portLedger) shortfall(h *Hardware) (most Values) {
+	if !slices.ContainsFunc(p.Live, func(c *liveCounter) bool { return len(c.Values) > 0 }) {
+		return most
+	}
+	for i := range h.Samples {
+		s := p.sceneOf(h, i)
+		if s.gather(); !s.belowDumps {
+			continue
+		}
+		for _, slot := range s.slots {
+			if t := &p.Totals[slot]; t.Kind == qKind && s.liveSum(slot) > 0 {
+				most.add(t.Name, s.liveSum(slot))
+			}
+		}
+		break
+	}
+	return most
+}
+
 func (s *scene) gather() {
 	if s.gathered {
 		return

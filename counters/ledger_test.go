@@ -52,6 +52,10 @@ func TestLedger(t *testing.T) {
 		"a dip by just that counter, which goes on while the default counts": {
 			{quiet(values(8e9), big), 8e9, 4e9}, {quiet(values(4e9), big), 8e9, 4e9},
 			{quiet(values(4.1e9), big), 8e9, 4e9}, {quiet(values(8.1e9), big), 8.1e9, 4e9}},
+		"a dip that the default outgrows, and wraps in": {
+			{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(0), big), 4e9, 4e9}, {quiet(values(2e9), big), 4e9, 4e9},
+			{quiet(values(4.1e9), big), 4.1e9, 4e9}, {quiet(values(5e9-wrap), big), 5e9, 4e9}, {quiet(values(7e9-wrap), big), 7e9, 4e9},
+			{quiet(values(11e9-wrap), big), 11e9, 4e9}, {quiet(values(7e9-wrap), big), 11e9, 4e9}},
 		"a dip below the dumped values": {{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(1e8), big), 4e9, 4e9}},
 		"a dip that another name shows": {
 			{quiet(values(8e9, 3), dynamic(4, 0, 4e9, 3)), 8e9, 4e9}, {quiet(values(4.1e9, 0), dynamic(4, 0, 4e9, 3)), 8e9, 4e9}},

@@ -2,6 +2,7 @@ package counters
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rdmastatd/rdmastatd/internal/checked"
 )
@@ -81,6 +82,9 @@ func (p *portLedger) advance(h *Hardware, out *PortTotals) error {
 		}
 	}
 
+	if !slices.ContainsFunc(p.Totals, func(t total) bool { return t.Value > 0 }) {
+		out.Shortfall = p.shortfall(h)
+	}
 	out.Counters = Values{Names: scene.sample.Names, Numbers: make(Numbers, len(scene.slots))}
 	for j, slot := range scene.slots {
 		t := &p.Totals[slot]
@@ -117,6 +121,7 @@ func (t *total) judge(raw uint64, slot int, s *scene) (v verdict, err error) {
 		v.offset, v.value = v.offset-wrap, max(v.value-wrap, t.Value)
 	}
 	if v.value >= t.Value {
+		v.dipped = t.Dipped && s.outgrowsDip(t, slot, v.value)
 		return v, nil
 	}
 
@@ -159,7 +164,7 @@ func (t *total) accept(v verdict, slot int, s *scene) (unsaved bool) {
 		if v.doubtful && added > 0 {
 			t.Doubtful = added
 		}
-		if !t.held && !s.hidden {
+		if !t.held && !t.Dipped && !s.hidden {
 			t.Rest = t.Raw - min(s.liveSum(slot), t.Raw)
 		}
 	}

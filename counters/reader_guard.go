@@ -3,6 +3,7 @@ package counters
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -134,6 +135,14 @@ func (g *layoutGuard) check(dump Dump) {
 				g.unsafe = append(g.unsafe, name)
 			}
 		}
+	}
+}
+
+// checkSample looks for the garbage of an overrun, which is the only sign of a
+// short counter that is too big to be sent. No count of events gets so high.
+func (g *layoutGuard) checkSample(sample Values, dump Dump) {
+	if len(dump.Unreadable) > 0 && slices.ContainsFunc(sample.Numbers, func(n uint64) bool { return n > math.MaxInt64 }) {
+		g.mismatched = true
 	}
 }
 

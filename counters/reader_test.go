@@ -89,6 +89,16 @@ func TestChecksBeforeItReads(t *testing.T) {
 	equal(t, "overruns", k.Overruns(), 0)
 }
 
+func TestShortCounterThatIsTooBigToSend(t *testing.T) {
+	k := mlx5(t, &fake.Port{Names: fake.Fixed, Auto: true, Default: numbers{writes: 3},
+		Counters: []*fake.Counter{{ID: 4, QPs: 3000, Names: fake.Q, Values: numbers{cnpSent: 0xffff888000000bad}}}})
+	r := newRig(t, k, Options{})
+	for range 2 {
+		equal(t, "totals", r.read().Ports[0].Counters, Values{fake.Q, Numbers{3, 0, 0}})
+	}
+	equal(t, "overruns", k.Overruns(), 1)
+}
+
 func TestShortCounterThatComesDuringARead(t *testing.T) {
 	port := &fake.Port{Names: fake.Fixed, Auto: true, Default: numbers{writes: 3}}
 	k := mlx5(t, port)

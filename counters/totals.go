@@ -33,6 +33,9 @@ type PortTotals struct {
 	// Held names those that stand still because the kernel's sum fell in a way
 	// that no wrap explains.
 	Held []string
+	// Shortfall is set if a port's first read is seen to lack dynamic counters.
+	// It gives the most that each total can be too low by.
+	Shortfall Values
 
 	// Dynamic counts the dynamic counters of the last dump.
 	Dynamic  Census

@@ -34,15 +34,30 @@ func offers(typed string) string {
 		typed, cases, names, flagWords(Serve), flagWords(None))
 }
 
+// choices returns a shell case for each flag whose value is one of a few words.
+func choices(format string) string {
+	var cases []string
+	for _, s := range settings {
+		if words := strings.Split(s.placeholder, "|"); len(words) > 1 && !strings.Contains(s.placeholder, "=") {
+			cases = append(cases, fmt.Sprintf(format, s.name, strings.Join(words, " ")))
+		}
+	}
+	return strings.Join(cases, "")
+}
+
 func bashCompletion(string) string {
 	return "# bash completion for rdmastatd\n_rdmastatd() {\n" +
-		"\t[[ ${COMP_WORDS[COMP_CWORD]} == = || ${COMP_WORDS[COMP_CWORD - 1]} == = ]] && return\n" +
+		"\tlocal flag=${COMP_WORDS[COMP_CWORD - 1]} word=${COMP_WORDS[COMP_CWORD]}\n" +
+		"\t[[ $word == = ]] && flag+== word=\n" +
+		"\t[[ $flag == = ]] && flag=${COMP_WORDS[COMP_CWORD - 2]}=\n" +
 		offers("${COMP_WORDS[*]:0:COMP_CWORD}") +
-		"\tmapfile -t COMPREPLY < <(compgen -W \"$offers\" -- \"${COMP_WORDS[COMP_CWORD]}\")\n}\n" +
+		"\tcase $flag in\n" + choices("\t--%s=) offers='%s' ;;\n") + "\t*=) return ;;\n\tesac\n" +
+		"\tmapfile -t COMPREPLY < <(compgen -W \"$offers\" -- \"$word\")\n}\n" +
 		"complete -o default -F _rdmastatd rdmastatd\n"
 }
 
 func zshCompletion(string) string {
-	return "#compdef rdmastatd\n\ncompset -P '--*=' && { _files; return }\n() {\n" +
+	return "#compdef rdmastatd\n\n" + choices("compset -P '--%s=' && { compadd %s; return }\n") +
+		"compset -P '--*=' && { _files; return }\n() {\n" +
 		offers("${words[1,CURRENT-1]}") + "\tcompadd -- ${=offers} || _files\n}\n"
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/counters"
@@ -17,6 +18,12 @@ import (
 	"github.com/rdmastatd/rdmastatd/internal/health"
 	"github.com/rdmastatd/rdmastatd/internal/probe"
 	"github.com/rdmastatd/rdmastatd/internal/snapshot"
+)
+
+// A window is read about windowReads times, with pauses within these bounds.
+const (
+	windowReads        = 60
+	minPause, maxPause = time.Second, 20 * time.Second
 )
 
 // Run returns the verdict. Whatever goes wrong on the way is a finding, and
@@ -35,22 +42,28 @@ func Run(read config.Read, check config.CheckConfig) (health.Verdict, error) {
 	if check.Since != "" {
 		baseline, unusable = loadBaseline(check, now)
 	}
+	if baseline != nil {
+		baseline.Selects = selectsByPresentName(read, check, now)
+	}
 
-	now = selected(now, read)
-	verdict := health.Judge(now, selectedIfAny(baseline, read), check.Criteria)
+	now.Readings = slices.DeleteFunc(slices.Clone(now.Readings), func(r counters.Reading) bool { return !read.Selects(r.Device) })
+	verdict := health.Judge(now, baseline, check.Criteria)
+	if baseline != nil && check.From == "" && !read.Files {
+		verdict.Add(health.FlapsUnseen())
+	}
 	switch {
 	case unusable != nil:
 		verdict.Add(health.BaselineProblem("use", unusable))
 	case check.Advance:
-		if err := store(check.Since, health.Advanced(baseline, now, read.Selects)); err != nil {
+		if err := store(check.Since, health.Advanced(baseline, now)); err != nil {
 			verdict.Add(health.BaselineProblem("write", err))
 		}
 	}
 	return verdict, nil
 }
 
-// take returns the snapshot to judge and, for a window, the one at its start.
-func take(read config.Read, check config.CheckConfig) (now snapshot.Snapshot, start *snapshot.Snapshot, err error) {
+// take returns the snapshot to judge and, for a window, its baseline.
+func take(read config.Read, check config.CheckConfig) (now snapshot.Snapshot, _ *health.Baseline, err error) {
 	if check.From != "" {
 		now, err = snapshot.Load(check.From)
 		return now, nil, err
@@ -68,14 +81,19 @@ func take(read config.Read, check config.CheckConfig) (now snapshot.Snapshot, st
 	if now, err = p.Read(began.Add(read.Timeout)); err != nil || check.Window == 0 {
 		return now, nil, err
 	}
-	start = new(now)
-	time.Sleep(time.Until(now.Time.Add(check.Window)))
-	now, err = p.Read(time.Now().Add(read.Timeout))
-	return now, start, err
+
+	baseline, end := &health.Baseline{Snapshot: now}, now.Time.Add(check.Window)
+	for pause := min(max(check.Window/windowReads, minPause), maxPause); ; baseline.Observe(now) {
+		left := time.Until(end)
+		time.Sleep(min(left, pause))
+		if now, err = p.Read(time.Now().Add(read.Timeout)); err != nil || left <= pause {
+			return now, baseline, err
+		}
+	}
 }
 
 // loadBaseline returns the --since file, or nil if --advance is to create it.
-func loadBaseline(check config.CheckConfig, now snapshot.Snapshot) (*snapshot.Snapshot, error) {
+func loadBaseline(check config.CheckConfig, now snapshot.Snapshot) (*health.Baseline, error) {
 	baseline, err := snapshot.Load(check.Since)
 	if errors.Is(err, fs.ErrNotExist) && check.Advance {
 		return nil, nil
@@ -90,20 +108,30 @@ func loadBaseline(check config.CheckConfig, now snapshot.Snapshot) (*snapshot.Sn
 	if err != nil {
 		return nil, &fs.PathError{Op: "compare", Path: check.Since, Err: err}
 	}
-	return &baseline, nil
+	return &health.Baseline{Snapshot: baseline}, nil
 }
 
-// selected applies the device filters, so that an excluded device is not gone.
-func selected(s snapshot.Snapshot, read config.Read) snapshot.Snapshot {
-	s.Readings = slices.DeleteFunc(slices.Clone(s.Readings), func(r counters.Reading) bool { return !read.Selects(r.Device) })
-	return s
-}
-
-func selectedIfAny(s *snapshot.Snapshot, read config.Read) *snapshot.Snapshot {
-	if s == nil {
-		return nil
+// selectsByPresentName applies the filters to a baseline's device under the
+// name that it has now, since a rename can take it out of them.
+func selectsByPresentName(read config.Read, check config.CheckConfig, now snapshot.Snapshot) func(counters.Device) bool {
+	present := sync.OnceValue(func() (devices []counters.Device) {
+		if check.From == "" && !read.Demo {
+			devices, _ = counters.NewHost(counters.Options{}).Devices() // without them, the old names stand
+			return devices
+		}
+		for _, r := range now.Readings {
+			devices = append(devices, r.Device)
+		}
+		return devices
+	})
+	return func(then counters.Device) bool {
+		for _, d := range present() {
+			if d.Address == then.Address && (d.Address != "" || d.Registration == then.Registration) {
+				return read.Selects(d)
+			}
+		}
+		return read.Selects(then)
 	}
-	return new(selected(*s, read))
 }
 
 // store replaces the file behind path, and keeps its permissions.

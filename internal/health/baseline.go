@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"slices"
 	"strings"
 
@@ -13,6 +12,37 @@ import (
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
 	"github.com/rdmastatd/rdmastatd/internal/snapshot"
 )
+
+// A Baseline is what changes are judged from. It serves one call of [Judge].
+type Baseline struct {
+	snapshot.Snapshot
+	// Selects reports whether one of its devices is still to be read. One that
+	// is not has not gone away.
+	Selects func(counters.Device) bool
+
+	trails map[uint64]*trail
+}
+
+// Observe takes a snapshot from before the one to judge, so that no wrap is
+// missed, nor a port that is down for a while.
+func (b *Baseline) Observe(s snapshot.Snapshot) {
+	for i := range b.Readings {
+		then := &b.Readings[i]
+		if r := find(s.Readings, then.Device); r != nil && r.Device.Registration == then.Device.Registration {
+			b.trail(then).follow(r)
+		}
+	}
+}
+
+func (b *Baseline) trail(then *counters.Reading) *trail {
+	if b.trails == nil {
+		b.trails = map[uint64]*trail{}
+	}
+	if b.trails[then.Device.Registration] == nil {
+		b.trails[then.Device.Registration] = newTrail(then)
+	}
+	return b.trails[then.Device.Registration]
+}
 
 // CheckBaseline returns an error if baseline was taken on another host than now.
 func CheckBaseline(baseline, now snapshot.Snapshot) error {
@@ -49,45 +79,27 @@ func cause(err error) string {
 // Advanced returns the baseline that follows a check. Whatever could not be
 // read, or was not selected, keeps its old values, so that what has happened to
 // it is still judged later.
-func Advanced(baseline *snapshot.Snapshot, now snapshot.Snapshot, selects func(counters.Device) bool) snapshot.Snapshot {
+func Advanced(baseline *Baseline, now snapshot.Snapshot) snapshot.Snapshot {
 	if baseline == nil || baseline.BootID != now.BootID {
 		return now
 	}
 	now.Readings = slices.Clone(now.Readings)
 	for _, then := range baseline.Readings {
 		switch r := find(now.Readings, then.Device); {
-		case r == nil && !selects(then.Device):
+		case r == nil && !baseline.Selects(then.Device):
 			now.Readings = append(now.Readings, then)
 		case r == nil || r.Device.Registration != then.Device.Registration:
 		case r.Failure(counters.CollectHardware) != "":
 			*r = then
 		default:
 			var ports []counters.Port
-			for before, port := range pairs(&then, r) {
+			for before, port := range newTrail(&then).pairs(r) {
 				ports = append(ports, fillGaps(port, before.Port))
 			}
 			r.Ports = ports
 		}
 	}
 	return now
-}
-
-// pairs yields each port's totals at two Readings. A port that the first lacks
-// comes with an empty one.
-func pairs(then, now *counters.Reading) iter.Seq2[counters.PortTotals, counters.PortTotals] {
-	return func(yield func(before, now counters.PortTotals) bool) {
-		var ledger counters.Ledger
-		earlier := ledger.Apply(then).Ports
-		for _, port := range ledger.Apply(now).Ports {
-			before := counters.PortTotals{Port: &counters.Port{}}
-			if i := slices.IndexFunc(earlier, func(p counters.PortTotals) bool { return p.Number == port.Number }); i >= 0 {
-				before = earlier[i]
-			}
-			if !yield(before, port) {
-				return
-			}
-		}
-	}
 }
 
 func fillGaps(now counters.PortTotals, before *counters.Port) counters.Port {

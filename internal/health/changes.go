@@ -2,17 +2,17 @@ package health
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/rdmastatd/rdmastatd/counters"
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
 	"github.com/rdmastatd/rdmastatd/internal/snapshot"
-	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
 
 const takeNewBaseline = "Take a new one, or use --advance."
 
-func (v *Verdict) judgeChanges(baseline, now snapshot.Snapshot, thresholds []Threshold) {
+func (v *Verdict) judgeChanges(baseline *Baseline, now snapshot.Snapshot, thresholds []Threshold) {
 	if baseline.BootID != now.BootID {
 		v.Add(Finding{Severity: Warning, Rule: RuleBaseline, Reason: "rebooted: the baseline no longer applies", Remedy: takeNewBaseline})
 		return
@@ -20,13 +20,20 @@ func (v *Verdict) judgeChanges(baseline, now snapshot.Snapshot, thresholds []Thr
 	for i := range baseline.Readings {
 		then := &baseline.Readings[i]
 		switch r := find(now.Readings, then.Device); {
+		case r == nil && !baseline.Selects(then.Device):
 		case r == nil:
 			v.addGone(then.Device, now.NetnsMode)
 		case r.Device.Registration != then.Device.Registration:
 			v.Add(Finding{Severity: Warning, Rule: RuleBaseline, Device: r.Device.Name,
 				Reason: "reloaded: the baseline no longer applies", Remedy: takeNewBaseline})
+			t := newTrail(then)
+			t.follow(r)
+			v.addPortsDown(Warning, r, t) // a link takes a while to come back
 		default:
-			for before, port := range pairs(then, r) {
+			t := baseline.trail(then)
+			ports := t.pairs(r)
+			v.addPortsDown(Fault, r, t)
+			for before, port := range ports {
 				v.judgePort(r.Device.Name, before, port, thresholds)
 			}
 		}
@@ -48,11 +55,14 @@ func (v *Verdict) addGone(d counters.Device, netnsMode string) {
 	v.Add(f)
 }
 
-func (v *Verdict) judgePort(device string, before, now counters.PortTotals, thresholds []Threshold) {
-	if before.Link != nil && now.Link != nil && before.Link.State == rdmanl.PortActive && now.Link.State != rdmanl.PortActive {
-		v.Add(Finding{Severity: Fault, Rule: RulePortDown, Device: device, Port: now.Number,
-			Reason: fmt.Sprintf("the port went from ACTIVE to %v", now.Link.State), End: catalog.Link, Remedy: catalog.Carrier.Remedy})
+func (v *Verdict) addPortsDown(severity Severity, r *counters.Reading, t *trail) {
+	for _, port := range slices.Sorted(maps.Keys(t.fellTo)) {
+		v.Add(Finding{Severity: severity, Rule: RulePortDown, Device: r.Device.Name, Port: port,
+			Reason: fmt.Sprintf("the port went from ACTIVE to %v", t.fellTo[port]), End: catalog.Link, Remedy: catalog.Carrier.Remedy})
 	}
+}
+
+func (v *Verdict) judgePort(device string, before, now counters.PortTotals, thresholds []Threshold) {
 	for _, c := range counters.Changes(before, now) {
 		if c.Rise == 0 {
 			continue
@@ -108,6 +118,11 @@ func (v *Verdict) judgeBlindSpots(device string, before, now counters.PortTotals
 				"It has gained over 2^31 events, or the firmware is failing queries. Check again.")
 		}
 	}
+	for name := range before.Shortfall.All() {
+		if asked(name) {
+			add(true, RuleBaseline, name, "the baseline is too low for "+name+", so its rise is unknown", takeNewBaseline)
+		}
+	}
 	lacking := slices.DeleteFunc(counterNames(now), func(name string) bool { return !decisive(name) })
 	known := counterNames(before)
 	if lacking = slices.DeleteFunc(lacking, func(name string) bool { return slices.Contains(known, name) }); len(lacking) > 0 {
@@ -122,4 +137,11 @@ func counterNames(p counters.PortTotals) []string {
 		names = append(names, n.Names...)
 	}
 	return names
+}
+
+// FlapsUnseen is the finding for a comparison that was made without the
+// counters/ files.
+func FlapsUnseen() Finding {
+	return Finding{Severity: Warning, Rule: RuleUnreadable, Reason: "the port collector is off, so a flap can go unseen",
+		Meaning: "It reads link_downed, and the counters of link integrity errors and buffer overruns.", Remedy: "Add --collector.port."}
 }

@@ -153,6 +153,11 @@ func (v *Verdict) judgeExpectations(readings []counters.Reading, expectations []
 			}
 			others = append(others, place(c.device, c.port.Number)+" is "+e.shortfall(c.port))
 		}
+		for j, c := range m.ports {
+			if holder, held := m.holder[j]; held && holder != i && e.shortfall(c.port) == "" {
+				others = append(others, fmt.Sprintf("%s counts for %v", place(c.device, c.port.Number), expectations[holder]))
+			}
+		}
 		f.Detail = strings.Join(others, ", ")
 		v.Add(f)
 	}

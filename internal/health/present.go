@@ -62,7 +62,7 @@ func (v *Verdict) judgeLayout(device string, p counters.PortTotals) {
 		v.Add(f)
 	}
 	if p.Hardware.Path == counters.SafeAfterMismatch && len(p.Findings) == 0 {
-		v.Add(mismatch) // the counter went during the read
+		v.Add(mismatch) // the counter went during the read, or is unreadable
 	}
 	if p.Hardware.Path == counters.SafeUntilProven {
 		v.Add(Finding{Severity: Warning, Rule: RuleLayout, Device: device, Port: p.Number, Reason: "no dynamic counter to check yet",

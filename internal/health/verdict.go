@@ -71,7 +71,7 @@ type Criteria struct {
 }
 
 // Judge judges a snapshot and, given a baseline, what has changed since then.
-func Judge(now snapshot.Snapshot, baseline *snapshot.Snapshot, criteria Criteria) Verdict {
+func Judge(now snapshot.Snapshot, baseline *Baseline, criteria Criteria) Verdict {
 	v := Verdict{Devices: len(now.Readings), Demo: now.Demo}
 	if len(now.Readings) == 0 {
 		v.Add(Finding{Severity: Unknown, Rule: RuleNoDevice, Reason: "no RDMA device",
@@ -83,7 +83,7 @@ func Judge(now snapshot.Snapshot, baseline *snapshot.Snapshot, criteria Criteria
 	}
 	v.judgeExpectations(now.Readings, criteria.Expect)
 	if baseline != nil {
-		v.judgeChanges(*baseline, now, criteria.FailOn)
+		v.judgeChanges(baseline, now, criteria.FailOn)
 	}
 	return v
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rdmastatd/rdmastatd/internal/lab"
 )
@@ -53,24 +54,38 @@ func TestCheckSince(t *testing.T) {
 	step(1, "^FAULTY: mlx5_1: the device went away")
 }
 
+func TestCheckAfterARenameOutOfTheFilters(t *testing.T) {
+	p, _ := twoPorts(t)
+	since := []string{"check", "--since=" + lab.TempDir(t) + "/baseline.json", "--advance", "--device.include=mlx5_.*"}
+	wantExit(t, 0, "^HEALTHY: 2 ports", since...)
+	p.Rename("renamed")
+	wantExit(t, 0, "^HEALTHY: 1 port", since...)
+}
+
 func TestCheckWindow(t *testing.T) {
-	p := onePort(t)
-	cmd := lab.Unprivileged(t, "rdmastatd", "check", "--window=1s", "--fail-on=symbol_error=2")
+	p := lab.Devices(t, lab.Spec{InfiniBand: true})[0].Port(1)
+	cmd := lab.Unprivileged(t, "rdmastatd", "check", "--window=10s", "--fail-on=rx_write_requests=6000000000")
 	var out bytes.Buffer
 	cmd.Stdout = &out
+	// A read is whole once its commands have begun and stopped again.
+	awaitRead := func(before int) {
+		lab.Eventually(t, "check has read", func() bool {
+			now := p.Commands()
+			time.Sleep(200 * time.Millisecond)
+			return now > before+20 && p.Commands() == now
+		})
+	}
+	before := p.Commands()
 	lab.Must(t, cmd.Start())
-	done := make(chan error)
-	go func() { done <- cmd.Wait() }()
-	lab.Eventually(t, "check has ended", func() bool {
-		p.Add("symbol_error", 2)
-		select {
-		case <-done:
-			return true
-		default:
-			return false
-		}
-	})
-	if cmd.ProcessState.ExitCode() != 1 || !strings.HasPrefix(out.String(), "FAULTY: mlx5_0/1: symbol_error rose by") {
-		t.Errorf("exit code %d:\n%s", cmd.ProcessState.ExitCode(), &out)
+	awaitRead(before)
+	for _, down := range []bool{true, false, false} {
+		p.SetDown(down)
+		p.Add("rx_write_requests", 2e9)
+		awaitRead(p.Commands())
+	}
+	_ = cmd.Wait()
+	if got := out.String(); cmd.ProcessState.ExitCode() != 1 ||
+		!strings.HasPrefix(got, "FAULTY: mlx5_0/1: the port went from ACTIVE to DOWN") || !strings.Contains(got, "fault: mlx5_0/1: rx_write_requests rose by 6000000000") {
+		t.Errorf("exit code %d:\n%s", cmd.ProcessState.ExitCode(), got)
 	}
 }
