@@ -57,7 +57,7 @@ func (o Options) Collectors() []Collector {
 }
 
 // A Host lists devices and holds what their Readers share. It is safe for
-// concurrent use, and has no socket open between reads.
+// concurrent use, and has no RDMA socket open between reads.
 type Host struct {
 	options    Options
 	collectors []Collector

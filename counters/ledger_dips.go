@@ -103,23 +103,19 @@ func (s *scene) outgrowsDip(t *total, slot int, value uint64) bool {
 	})
 }
 
-// shortfall returns what the dynamic counters hold, if a sample is seen to
+// shortfall returns what the dynamic counters hold, if the sample is seen to
 // lack some. It serves where there is no earlier total to hold on to.
-func (p *portLedger) shortfall(h *Hardware) (most Values) {
-	if !slices.ContainsFunc(p.Live, func(c *liveCounter) bool { return len(c.Values) > 0 }) {
-		return most
+func (s *scene) shortfall() (most Values) {
+	for _, slot := range s.slots {
+		if t, sum := &s.port.Totals[slot], s.liveSum(slot); t.Kind == qKind && sum > 0 {
+			most.add(t.Name, sum)
+		}
 	}
-	for i := range h.Samples {
-		s := p.sceneOf(h, i)
-		if s.gather(); !s.belowDumps {
-			continue
-		}
-		for _, slot := range s.slots {
-			if t := &p.Totals[slot]; t.Kind == qKind && s.liveSum(slot) > 0 {
-				most.add(t.Name, s.liveSum(slot))
-			}
-		}
-		break
+	if most.Names != nil {
+		s.gather()
+	}
+	if !s.belowDumps {
+		return Values{}
 	}
 	return most
 }

@@ -67,8 +67,12 @@ type verdict struct {
 func (p *portLedger) advance(h *Hardware, out *PortTotals) error {
 	var scene *scene
 	var verdicts []verdict
+	first := !slices.ContainsFunc(p.Totals, func(t total) bool { return t.Value > 0 })
 	for i := range h.Samples {
 		scene = p.sceneOf(h, i)
+		if first && out.Shortfall.Names == nil {
+			out.Shortfall = scene.shortfall()
+		}
 		verdicts = append(verdicts, make([]verdict, len(p.Totals)-len(verdicts))...)
 		for j, slot := range scene.slots {
 			v, err := p.Totals[slot].judge(scene.sample.Numbers[j], slot, scene)
@@ -82,9 +86,6 @@ func (p *portLedger) advance(h *Hardware, out *PortTotals) error {
 		}
 	}
 
-	if !slices.ContainsFunc(p.Totals, func(t total) bool { return t.Value > 0 }) {
-		out.Shortfall = p.shortfall(h)
-	}
 	out.Counters = Values{Names: scene.sample.Names, Numbers: make(Numbers, len(scene.slots))}
 	for j, slot := range scene.slots {
 		t := &p.Totals[slot]

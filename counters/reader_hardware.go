@@ -96,7 +96,8 @@ func (r *hardwareReader) sampleUntilSure(client *rdmanl.Client, h *Hardware) err
 		if err != nil {
 			return err
 		}
-		if r.guard.checkSample(r.lastSample, after); r.guard.mismatched && h.Path != SafeAfterMismatch {
+		r.guard.checkSample(r.lastSample, after)
+		if r.guard.mismatched && h.Path != SafeAfterMismatch {
 			// The read met a short counter, and may hold garbage.
 			h.Path, h.Samples, h.Dumps = SafeAfterMismatch, nil, []Dump{after}
 			continue

@@ -114,21 +114,19 @@ func loadBaseline(check config.CheckConfig, now snapshot.Snapshot) (*health.Base
 // selectsByPresentName applies the filters to a baseline's device under the
 // name that it has now, since a rename can take it out of them.
 func selectsByPresentName(read config.Read, check config.CheckConfig, now snapshot.Snapshot) func(counters.Device) bool {
-	present := sync.OnceValue(func() (devices []counters.Device) {
-		if check.From == "" && !read.Demo {
-			devices, _ = counters.NewHost(counters.Options{}).Devices() // without them, the old names stand
-			return devices
+	present := sync.OnceValue(func() (readings []counters.Reading) {
+		if check.From != "" || read.Demo {
+			return now.Readings
 		}
-		for _, r := range now.Readings {
-			devices = append(devices, r.Device)
+		devices, _ := counters.NewHost(counters.Options{}).Devices() // without them, the old names stand
+		for _, d := range devices {
+			readings = append(readings, counters.Reading{Device: d})
 		}
-		return devices
+		return readings
 	})
 	return func(then counters.Device) bool {
-		for _, d := range present() {
-			if d.Address == then.Address && (d.Address != "" || d.Registration == then.Registration) {
-				return read.Selects(d)
-			}
+		if r := health.Find(present(), then); r != nil {
+			return read.Selects(r.Device)
 		}
 		return read.Selects(then)
 	}

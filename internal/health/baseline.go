@@ -28,7 +28,7 @@ type Baseline struct {
 func (b *Baseline) Observe(s snapshot.Snapshot) {
 	for i := range b.Readings {
 		then := &b.Readings[i]
-		if r := find(s.Readings, then.Device); r != nil && r.Device.Registration == then.Device.Registration {
+		if r := Find(s.Readings, then.Device); r != nil && r.Device.Registration == then.Device.Registration {
 			b.trail(then).follow(r)
 		}
 	}
@@ -85,7 +85,7 @@ func Advanced(baseline *Baseline, now snapshot.Snapshot) snapshot.Snapshot {
 	}
 	now.Readings = slices.Clone(now.Readings)
 	for _, then := range baseline.Readings {
-		switch r := find(now.Readings, then.Device); {
+		switch r := Find(now.Readings, then.Device); {
 		case r == nil && !baseline.Selects(then.Device):
 			now.Readings = append(now.Readings, then)
 		case r == nil || r.Device.Registration != then.Device.Registration:
@@ -93,8 +93,9 @@ func Advanced(baseline *Baseline, now snapshot.Snapshot) snapshot.Snapshot {
 			*r = then
 		default:
 			var ports []counters.Port
-			for before, port := range newTrail(&then).pairs(r) {
-				ports = append(ports, fillGaps(port, before.Port))
+			t := newTrail(&then)
+			for _, port := range t.follow(r) {
+				ports = append(ports, fillGaps(port, t.before(port.Number).Port))
 			}
 			r.Ports = ports
 		}
@@ -125,8 +126,8 @@ func isError(name string) bool {
 	return entry.Class.IsError()
 }
 
-// find returns the Reading of the same hardware, whatever it is called.
-func find(readings []counters.Reading, want counters.Device) *counters.Reading {
+// Find returns the Reading of the same hardware, whatever it is called.
+func Find(readings []counters.Reading, want counters.Device) *counters.Reading {
 	for _, same := range []func(counters.Device) bool{
 		func(d counters.Device) bool { return d.Registration == want.Registration },
 		func(d counters.Device) bool { return d.Address != "" && d.Address == want.Address },

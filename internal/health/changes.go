@@ -19,7 +19,7 @@ func (v *Verdict) judgeChanges(baseline *Baseline, now snapshot.Snapshot, thresh
 	}
 	for i := range baseline.Readings {
 		then := &baseline.Readings[i]
-		switch r := find(now.Readings, then.Device); {
+		switch r := Find(now.Readings, then.Device); {
 		case r == nil && !baseline.Selects(then.Device):
 		case r == nil:
 			v.addGone(then.Device, now.NetnsMode)
@@ -31,10 +31,10 @@ func (v *Verdict) judgeChanges(baseline *Baseline, now snapshot.Snapshot, thresh
 			v.addPortsDown(Warning, r, t) // a link takes a while to come back
 		default:
 			t := baseline.trail(then)
-			ports := t.pairs(r)
+			ports := t.follow(r)
 			v.addPortsDown(Fault, r, t)
-			for before, port := range ports {
-				v.judgePort(r.Device.Name, before, port, thresholds)
+			for _, port := range ports {
+				v.judgePort(r.Device.Name, t.before(port.Number), port, thresholds)
 			}
 		}
 	}

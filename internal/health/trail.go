@@ -1,7 +1,6 @@
 package health
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/rdmastatd/rdmastatd/counters"
@@ -37,19 +36,11 @@ func (t *trail) follow(r *counters.Reading) []counters.PortTotals {
 	return t.ledger.Apply(r).Ports
 }
 
-// pairs follows a Reading, and yields each port's totals at the first one and
-// at that. A port that the first lacks comes with an empty one.
-func (t *trail) pairs(now *counters.Reading) iter.Seq2[counters.PortTotals, counters.PortTotals] {
-	ports := t.follow(now)
-	return func(yield func(before, now counters.PortTotals) bool) {
-		for _, port := range ports {
-			before := counters.PortTotals{Port: &counters.Port{}}
-			if i := slices.IndexFunc(t.first, func(p counters.PortTotals) bool { return p.Number == port.Number }); i >= 0 {
-				before = t.first[i]
-			}
-			if !yield(before, port) {
-				return
-			}
-		}
+// before returns a port's totals at the first Reading, or empty ones if that
+// lacked it.
+func (t *trail) before(port uint32) counters.PortTotals {
+	if i := slices.IndexFunc(t.first, func(p counters.PortTotals) bool { return p.Number == port }); i >= 0 {
+		return t.first[i]
 	}
+	return counters.PortTotals{Port: &counters.Port{}}
 }

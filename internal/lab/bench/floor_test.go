@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/rdmastatd/rdmastatd/counters"
 	"github.com/rdmastatd/rdmastatd/internal/ethtool"
 	"github.com/rdmastatd/rdmastatd/internal/lab"
 	"github.com/rdmastatd/rdmastatd/internal/sysfs"
@@ -90,15 +91,15 @@ func measureBare(t *testing.T, devices []*lab.Device, calls []call, atOnce int) 
 
 // TestFloor gives the cost of the kernel's calls with no exporter around them.
 func TestFloor(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(10)) // as in the daemon
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(counters.ParallelReads + 2)) // as in the daemon
 	fmt.Println("| Calls alone | Wall | CPU | Commands |\n|---|---|---|---|")
 	for _, row := range []struct {
 		host
 		prepare func(*testing.T, *lab.Device) call
 		atOnce  int
 	}{
-		{host{name: "8 NICs", nics: 8}, bareRead, 8},
-		{host{name: "8 NICs, 8 processes each", nics: 8, processes: 8}, bareRead, 8},
+		{host{name: "8 NICs", nics: 8}, bareRead, counters.ParallelReads},
+		{host{name: "8 NICs, 8 processes each", nics: 8, processes: 8}, bareRead, counters.ParallelReads},
 		{host{name: "ethtool's values", nics: 8}, bareIoctl(unix.ETHTOOL_GSTATS, 0), 1},
 		{host{name: "ethtool's names", nics: 8}, bareIoctl(unix.ETHTOOL_GSTRINGS, 1, 0), 1},
 	} {

@@ -64,7 +64,7 @@ func TestCheckAfterARenameOutOfTheFilters(t *testing.T) {
 
 func TestCheckWindow(t *testing.T) {
 	p := lab.Devices(t, lab.Spec{InfiniBand: true})[0].Port(1)
-	cmd := lab.Unprivileged(t, "rdmastatd", "check", "--window=10s", "--fail-on=rx_write_requests=6000000000")
+	cmd := lab.Unprivileged(t, "rdmastatd", "check", "--window=10s", "--fail-on=rx_write_requests=6000000000", "--fail-on=symbol_error=2")
 	var out bytes.Buffer
 	cmd.Stdout = &out
 	// A read is whole once its commands have begun and stopped again.
@@ -81,11 +81,14 @@ func TestCheckWindow(t *testing.T) {
 	for _, down := range []bool{true, false, false} {
 		p.SetDown(down)
 		p.Add("rx_write_requests", 2e9)
+		p.Add("symbol_error", 2)
 		awaitRead(p.Commands())
 	}
 	_ = cmd.Wait()
 	if got := out.String(); cmd.ProcessState.ExitCode() != 1 ||
-		!strings.HasPrefix(got, "FAULTY: mlx5_0/1: the port went from ACTIVE to DOWN") || !strings.Contains(got, "fault: mlx5_0/1: rx_write_requests rose by 6000000000") {
+		!strings.HasPrefix(got, "FAULTY: mlx5_0/1: the port went from ACTIVE to DOWN") ||
+		!strings.Contains(got, "fault: mlx5_0/1: rx_write_requests rose by 6000000000") ||
+		!strings.Contains(got, "fault: mlx5_0/1: symbol_error rose by 6") {
 		t.Errorf("exit code %d:\n%s", cmd.ProcessState.ExitCode(), got)
 	}
 }
