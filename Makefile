@@ -22,7 +22,7 @@ unit-test:
 	go test -race -bench=. -benchtime=1x ./...
 
 lab-test: build
-	for kernel in $(KERNELS); do $(call in-lab,-k '$$kernel' -n 2 -t 420,./internal/lab/suite $(FLAGS)) || exit; done
+	for kernel in $(KERNELS); do $(call in-lab,-k '$$kernel' -p ports=2 -t 900,./internal/lab/suite $(FLAGS)) || exit; done
 
 package-test:
 	for version in 0.0.1 0.0.2; do deploy/package/build.sh $$version build/packages amd64 >/dev/null || exit; done
@@ -47,7 +47,7 @@ package:
 
 # make bench RDMA_EXPORTER=/path/to/it NODE_EXPORTER=/path/to/it; either may be left out.
 bench: build
-	$(call in-lab,-n 184 -t 3600,-v ./internal/lab/bench $(FLAGS)) \
+	$(call in-lab,-n 64 -t 3600,-v ./internal/lab/bench $(FLAGS)) \
 		-rdma_exporter='$(abspath $(RDMA_EXPORTER))' -node_exporter='$(abspath $(NODE_EXPORTER))'
 
 SOAK ?= 10m

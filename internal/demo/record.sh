@@ -2,7 +2,7 @@
 # Prints the demo's recording. Runs in the lab: see the Makefile's demo target.
 set -euo pipefail
 
-add() { echo "${*:2}" >"/sys/kernel/debug/simnic/mlx5_$1/1/add"; }
+add() { echo "${*:2}" >"/sys/kernel/debug/connectx/mlx5_$1/1/add"; }
 
 # One second of a training job, with one rail that loses a few packets.
 traffic() {
@@ -32,7 +32,7 @@ hold() { # JOB NIC
 	read -r _ < <(echo $BASHPID >"$cgroup/cgroup.procs" && exec setpriv --reuid=$((1000 + $1 % 10)) qphold "mlx5_$2" 16)
 }
 
-[[ -d /sys/kernel/debug/simnic ]] || { echo "record.sh runs only in the lab" >&2; exit 1; }
+[[ -d /sys/kernel/debug/connectx ]] || { echo "record.sh runs only in the lab" >&2; exit 1; }
 hostname demo
 rdmastatd qp-counters on >/dev/null
 for nic in 0 1 2 3; do

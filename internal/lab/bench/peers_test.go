@@ -163,7 +163,7 @@ func TestPeers(t *testing.T) {
 		{name: "8 NICs", nics: 8},
 		{name: "8 NICs, ethtool", nics: 8, ethtool: true},
 		{name: "8 NICs, 8 processes each", nics: 8, processes: 8},
-		{name: "128 NICs", nics: 128},
+		{name: "64 NICs", nics: 64},
 	} {
 		t.Run(h.name, func(t *testing.T) { compare(t, h) })
 	}

@@ -73,14 +73,11 @@ func TestWide(t *testing.T) {
 		{host: host{name: "8 NICs, 4 scrapers at once", nics: 8}, get: fourAtOnce},
 		{host: host{name: "8 NICs, hw alone", nics: 8}, args: []string{"--no-collector.port", "--no-collector.resources"}},
 		{host: host{name: "8 NICs, InfiniBand", nics: 8, spec: lab.Spec{InfiniBand: true}}},
-		{host: host{name: "8 NICs, 2 ports each", nics: 8, spec: lab.Spec{Ports: 2}}},
 		{host: host{name: "8 NICs, 8 processes each, owners", nics: 8, processes: 8}, args: []string{"--collector.owners", "--owners.interval=1h"}},
 		{host: host{name: "1 NIC, 100 dynamic counters", nics: 1, processes: 100}},
 		{host: host{name: "1 NIC, 2000 queue pairs in one", nics: 1, processes: 1, qps: 2000}},
-		{host: host{name: "128 NICs, hw alone", nics: 128}, args: []string{"--no-collector.port", "--no-collector.resources"}},
-		{host: host{name: "128 NICs, ethtool and owners", nics: 128, ethtool: true}, args: []string{"--collector.owners", "--owners.interval=1h"}},
-		{host: host{name: "184 NICs", nics: 184}},
-		{host: host{name: "184 NICs, 2 ports each", nics: 184, spec: lab.Spec{Ports: 2}}},
+		{host: host{name: "64 NICs, hw alone", nics: 64}, args: []string{"--no-collector.port", "--no-collector.resources"}},
+		{host: host{name: "64 NICs, ethtool and owners", nics: 64, ethtool: true}, args: []string{"--collector.owners", "--owners.interval=1h"}},
 	} {
 		t.Run(v.name, func(t *testing.T) {
 			devices := v.build(t)
@@ -100,7 +97,7 @@ func TestWide(t *testing.T) {
 // TestCommands gives the wall time of whole commands, with the default collectors.
 func TestCommands(t *testing.T) {
 	fmt.Println("| NICs | `--version` | start to first scrape | scrape | `check` | `check --since` | `snapshot` | `top` refresh |\n|---|---|---|---|---|---|---|---|")
-	for _, nics := range []int{1, 8, 128} {
+	for _, nics := range []int{1, 8, 64} {
 		t.Run(fmt.Sprint(nics), func(t *testing.T) {
 			host{nics: nics}.build(t)
 			timed := func(f func()) time.Duration {

@@ -12,12 +12,12 @@ import (
 )
 
 func TestCheckExpectations(t *testing.T) {
-	devices := lab.Devices(t, lab.Spec{Ports: 2}, lab.Spec{InfiniBand: true})
-	devices[0].Port(2).SetDown(true)
+	devices := lab.Devices(t, lab.Spec{}, lab.Spec{SecondPort: true}, lab.Spec{InfiniBand: true})
+	devices[1].Port(1).SetDown(true)
 	devices[0].Port(1).Add("link_downed", 3)
 	wantExit(t, 0, "^HEALTHY: 3 ports", "check")
 	wantExit(t, 0, "^HEALTHY", "check", "--expect=ports=1,rate=400", "--expect=ports=1,link=roce")
-	wantExit(t, 1, "^FAULTY: mlx5_0/2: DOWN; expected ports=3, found 2", "check", "--expect=ports=3")
+	wantExit(t, 1, "^FAULTY: mlx5_1/1: DOWN; expected ports=3, found 2", "check", "--expect=ports=3")
 	wantExit(t, 1, "^FAULTY", "check", "--expect=ports=1,rate=800")
 }
 

@@ -16,6 +16,7 @@ func TestPortCollector(t *testing.T) {
 	d := lab.Serve(t)
 	for i, layer := range []string{"Ethernet", "InfiniBand"} {
 		p := devices[i].Port(1)
+		management := 1 + i // QP1, and on InfiniBand QP0
 		p.Hold(3)
 		p.Add("port_xmit_data", 1<<40)
 		p.Add("link_downed", 1000)
@@ -31,13 +32,14 @@ func TestPortCollector(t *testing.T) {
 			"netdev", []string{"eth0", ""}[i], "pci_addr", p.Address, "is_vf", "false")...)
 		m.Want(t, 1, "rdma_device_info", "device", p.Name, "driver", "mlx5_core", "firmware", "28.43.1014", "board_id", "MT_0000000838",
 			"node_guid", lab.ReadFile(t, "/sys/class/infiniband/"+p.Name+"/node_guid"))
-		m.Want(t, 3, "rdma_resources", "device", p.Name, "resource", "qp")
+		m.Want(t, float64(3+management), "rdma_resources", "device", p.Name, "resource", "qp")
 		m.Want(t, 1, "rdma_netns_mode", "mode", "shared")
 
 		p.SetDown(true)
 		m = d.Scrape()
 		m.Want(t, 1, "rdma_port_state", p.Labels()...)
-		m.Want(t, 3, "rdma_port_physical_state", p.Labels()...)
+		const polling, disabled = 2, 3
+		m.Want(t, []float64{disabled, polling}[i], "rdma_port_physical_state", p.Labels()...)
 	}
 
 	m := lab.Serve(t, "--no-collector.port", "--no-collector.resources").Scrape()

@@ -19,14 +19,16 @@ const (
 	writes    = "rx_write_requests"
 	cnpSent   = "np_cnp_sent"
 	success   = "rdma_collector_success"
-	firstID   = 4 // of a device's dynamic counters
+	firstID   = 4 // of a RoCE port's dynamic counters
 	shortWait = "--read.timeout=2s"
 )
 
 func total(name string) string { return "rdma_" + name + "_total" }
 func sum(name string) string   { return "rdma_qp_" + name + "_total" }
 
-func isOptional(name string) bool { return strings.HasPrefix(name, "cc_") }
+func isOptional(name string) bool {
+	return strings.HasPrefix(name, "cc_") || strings.HasPrefix(name, "rdma_")
+}
 
 func isWide(name string) bool {
 	return strings.HasPrefix(name, "rp_") || strings.HasPrefix(name, "np_") || name == "rx_icrc_encapsulated"

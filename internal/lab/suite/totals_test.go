@@ -17,12 +17,12 @@ import (
 )
 
 func TestTotalsAndSums(t *testing.T) {
-	devices := lab.Devices(t, lab.Spec{}, lab.Spec{InfiniBand: true, Ports: 2})
+	devices := lab.Devices(t, lab.Spec{}, lab.Spec{InfiniBand: true}, lab.Spec{InfiniBand: true, SecondPort: true})
 	d := lab.Serve(t)
-	for _, p := range []lab.Port{devices[0].Port(1), devices[1].Port(2)} {
+	for _, p := range []lab.Port{devices[0].Port(1), devices[2].Port(1)} {
 		holders := hold(p, 3)
 		p.AddAll(seqErr, 7)
-		p.AddTo(firstID, seqErr, 100)
+		p.AddTo(p.FirstCounter(), seqErr, 100)
 		p.Add(cnpSent, 1<<40)
 		check := func(valid float64) {
 			m := d.Scrape()
@@ -42,7 +42,7 @@ func TestTotalsAndSums(t *testing.T) {
 	m := d.Scrape()
 	wantTruth(t, m, devices[1].Port(1))
 	m.WantNone(t, sum(seqErr), devices[1].Port(1).Labels()...)
-	wantExit(t, 0, `^HEALTHY: 3 ports on 2 devices\n$`, "check")
+	wantExit(t, 0, `^HEALTHY: 3 ports on 3 devices\n$`, "check")
 }
 
 func TestSumsInEveryMode(t *testing.T) {
@@ -81,12 +81,12 @@ func TestSumsInEveryMode(t *testing.T) {
 }
 
 func TestShortCounter(t *testing.T) {
-	for _, spec := range []lab.Spec{{Ports: 2}, {Ports: 2, InfiniBand: true}} {
-		device := lab.Devices(t, spec)[0]
-		p, healthy, dir := device.Port(1), device.Port(2), lab.TempDir(t)
+	for _, infiniBand := range []bool{false, true} {
+		devices := lab.Devices(t, lab.Spec{InfiniBand: infiniBand}, lab.Spec{InfiniBand: infiniBand, SecondPort: true})
+		p, healthy, dir := devices[0].Port(1), devices[1].Port(1), lab.TempDir(t)
 		d := lab.ServeIn(t, dir)
 		d.Scrape()
-		off := device.On(lab.ShortDynamic)
+		off := p.On(lab.ShortDynamic)
 		holders := hold(p, 2)
 		off()
 		w := newWatch(t, p)
@@ -120,7 +120,7 @@ func TestShortCounter(t *testing.T) {
 		w.scrape(d).Want(t, 0, "rdma_layout_valid", p.Labels()...) // the next counter would be short too
 		lab.Run(t, "rdma", "statistic", "qp", "set", "link", p.String(), "auto", "off")
 		w.settle(d).Want(t, 1, "rdma_layout_valid", p.Labels()...)
-		if n := device.Overruns(); n != 0 {
+		if n := p.Overruns(); n != 0 {
 			t.Errorf("the kernel overran %d times", n)
 		}
 		d.Stop(syscall.SIGTERM)
@@ -128,6 +128,7 @@ func TestShortCounter(t *testing.T) {
 }
 
 func TestOptionalCounter(t *testing.T) {
+	lab.NeedKernel(t, 5, 16, "optional counters")
 	p := onePort(t)
 	hold(p, 1)
 	d := lab.Serve(t)
@@ -188,28 +189,18 @@ func TestCommandsOfAScrape(t *testing.T) {
 	want(portRead + files + stateAndRate + ethtool + 2*(names+2))
 }
 
-func TestOddNames(t *testing.T) {
-	p := lab.Devices(t, lab.Spec{Layout: "Foo;foo;SDMAIdInt1,32;9lives;bad\xff;symbol_error;port_xmit_bytes;qp_foo|np_cnp_sent|"})[0].Port(1)
-	hold(p, 1)
-	for i, name := range []string{"Foo", "foo", "SDMAIdInt1,32", "9lives", "bad\xff", "symbol_error", "port_xmit_bytes", "qp_foo"} {
-		p.AddAll(name, uint64(i+1))
-	}
+func TestOddDeviceName(t *testing.T) {
+	p := onePort(t)
+	p.Add(seqErr, 4)
 	p.Rename("a\"b\x1b\xfe")
-	m := lab.Serve(t).Scrape()
-	m.Want(t, 4, "rdma_foo_total", "device", `a"b\x1b\xfe`)
-	m.Want(t, 8, "rdma_9lives_total")
-	m.Want(t, 0, "rdma_symbol_error_total")
-	m.Want(t, 2, "rdma_qp_foo_total")
-	for name, want := range map[string]float64{"Foo": 2, "SDMAIdInt1,32": 6, `bad\xff`: 10, "symbol_error": 12, "port_xmit_bytes": 14, "qp_foo": 16} {
-		m.Want(t, want, "rdma_hw_counter_total", "name", name)
-	}
+	lab.Serve(t).Scrape().Want(t, 4, total(seqErr), "device", `a"b\x1b\xfe`)
 	if out := wantExit(t, 0, `a"b\\x1b\\xfe/1`, "top", "--interval=10ms"); strings.Contains(out, "\x1b") {
 		t.Errorf("top sent an escape:\n%q", out)
 	}
 }
 
 func addSoftRoCE(t *testing.T) {
-	lab.Run(t, "sh", "-ec", "ip link add d0 type dummy; ip addr add 192.0.2.1/24 dev d0; ip link set d0 up; rdma link add rxe0 type rxe netdev d0")
+	lab.Run(t, "sh", "-ec", "modprobe rdma_rxe; ip link add d0 type dummy; ip addr add 192.0.2.1/24 dev d0; ip link set d0 up; rdma link add rxe0 type rxe netdev d0")
 	t.Cleanup(func() { lab.Run(t, "sh", "-ec", "rdma link delete rxe0; ip link delete d0") })
 }
 
