@@ -1,4 +1,4 @@
-VERSION ?= $(shell sed -n 's/^\#\# //p' CHANGELOG.md | head -n 1)
+VERSION ?= $(shell sed -n 's/^\#\# \([0-9]\)/\1/p' CHANGELOG.md | head -n 1)
 KERNELS ?= 6.1 6.12
 VM = $(CURDIR)/internal/lab/vm
 export PATH := $(CURDIR)/build:$(CURDIR)/build/prometheus/usr/bin:$(PATH)

@@ -135,7 +135,7 @@ func TestNoNameLosesItsValue(t *testing.T) {
 		"foo": "rdma_foo_total", "qp_free": "rdma_qp_free_total",
 	}
 	labelled := []string{"Foo", "SDMAIdInt1,32", "Pio Reserved 30", "a:b", "é", `q"\x0a`, "", "hw_counter", "port_xmit_bytes",
-		"phy_rx_bits", "qp_foo", "owner_foo", "qp_named", "symbol_error", "vl15_dropped"}
+		"phy_rx_crc_errors", "qp_foo", "owner_foo", "qp_named", "symbol_error", "vl15_dropped"}
 	names := slices.Clone(labelled)
 	for name := range own {
 		names = append(names, name)

@@ -79,7 +79,8 @@ type Entry struct {
 	// Name is the kernel's. An Ethtool entry may hold {label} placeholders.
 	Name  string
 	Group Group
-	// Bits is the width on mlx5. A narrow q counter wraps; a narrow file stops.
+	// Bits is the width on mlx5. A narrow file stops at its maximum, and any
+	// other narrow counter wraps.
 	Bits  int
 	Unit  Unit
 	Gauge bool

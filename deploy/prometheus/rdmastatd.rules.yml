@@ -86,6 +86,21 @@ groups:
         annotations:
           summary: "a queue pair on {{ $labels.device }}/{{ $labels.port }} failed for lack of an answer"
 
+      # For drivers without that counter: requests timed out, and a send failed that
+      # was neither flushed nor rejected by the peer. Unlike increase, delta
+      # extrapolates every series alike, so equal rises cancel. The wait outlasts a
+      # read that fell between an error and its flush.
+      - alert: RDMARetriesExhausted
+        expr: |
+          delta(rdma_req_cqe_error_total[15m]) - delta(rdma_req_cqe_flush_error_total[15m])
+          - delta(rdma_req_remote_access_errors_total[15m]) - delta(rdma_req_remote_invalid_request_total[15m]) > 0.5
+          and increase(rdma_local_ack_timeout_err_total[15m]) > 0
+          unless rdma_req_transport_retries_exceeded_total
+        for: 2m
+        labels: {severity: critical, evidence: indirect}
+        annotations:
+          summary: "a queue pair on {{ $labels.device }}/{{ $labels.port }} failed, probably for lack of an answer"
+
       - alert: RDMAICRCErrors
         expr: increase(rdma_rx_icrc_encapsulated_total[15m]) > 0
         labels: {severity: warning}

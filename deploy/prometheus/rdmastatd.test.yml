@@ -117,6 +117,63 @@ tests:
           - exp_labels: {job: "j", instance: "n", device: "d", port: "1", severity: "critical"}
             exp_annotations: {summary: "a queue pair on d/1 failed for lack of an answer"}
 
+  - name: RDMARetriesExhausted, on a driver without the counter
+    interval: 1m
+    input_series:
+      # One send fails after seven timeouts, and the 500 behind it are flushed.
+      - {series: 'rdma_req_cqe_error_total{job="j",instance="n",device="d",port="1"}', values: 0x5 501x24}
+      - {series: 'rdma_req_cqe_flush_error_total{job="j",instance="n",device="d",port="1"}', values: 0x5 500x24}
+      - {series: 'rdma_req_remote_access_errors_total{job="j",instance="n",device="d",port="1"}', values: 0x30}
+      - {series: 'rdma_req_remote_invalid_request_total{job="j",instance="n",device="d",port="1"}', values: 0x30}
+      - {series: 'rdma_local_ack_timeout_err_total{job="j",instance="n",device="d",port="1"}', values: 0x5 7x24}
+      # A job exits on a lossy fabric.
+      - {series: 'rdma_req_cqe_error_total{job="j",instance="n",device="exit",port="1"}', values: 900x5 3200900x24}
+      - {series: 'rdma_req_cqe_flush_error_total{job="j",instance="n",device="exit",port="1"}', values: 0x5 3200000x24}
+      - {series: 'rdma_req_remote_access_errors_total{job="j",instance="n",device="exit",port="1"}', values: 0x30}
+      - {series: 'rdma_req_remote_invalid_request_total{job="j",instance="n",device="exit",port="1"}', values: 0x30}
+      - {series: 'rdma_local_ack_timeout_err_total{job="j",instance="n",device="exit",port="1"}', values: 0+5x30}
+      # The peer rejects two requests.
+      - {series: 'rdma_req_cqe_error_total{job="j",instance="n",device="rejected",port="1"}', values: 0x5 502x24}
+      - {series: 'rdma_req_cqe_flush_error_total{job="j",instance="n",device="rejected",port="1"}', values: 0x5 500x24}
+      - {series: 'rdma_req_remote_access_errors_total{job="j",instance="n",device="rejected",port="1"}', values: 0x5 1x24}
+      - {series: 'rdma_req_remote_invalid_request_total{job="j",instance="n",device="rejected",port="1"}', values: 0x5 1x24}
+      - {series: 'rdma_local_ack_timeout_err_total{job="j",instance="n",device="rejected",port="1"}', values: 0+5x30}
+      # A send fails with no timeout.
+      - {series: 'rdma_req_cqe_error_total{job="j",instance="n",device="local",port="1"}', values: 0x5 501x24}
+      - {series: 'rdma_req_cqe_flush_error_total{job="j",instance="n",device="local",port="1"}', values: 0x5 500x24}
+      - {series: 'rdma_req_remote_access_errors_total{job="j",instance="n",device="local",port="1"}', values: 0x30}
+      - {series: 'rdma_req_remote_invalid_request_total{job="j",instance="n",device="local",port="1"}', values: 0x30}
+      - {series: 'rdma_local_ack_timeout_err_total{job="j",instance="n",device="local",port="1"}', values: 7x30}
+      # One read falls between the errors and their flushes.
+      - {series: 'rdma_req_cqe_error_total{job="j",instance="n",device="torn",port="1"}', values: 0x5 100 500x23}
+      - {series: 'rdma_req_cqe_flush_error_total{job="j",instance="n",device="torn",port="1"}', values: 0x5 300 500x23}
+      - {series: 'rdma_req_remote_access_errors_total{job="j",instance="n",device="torn",port="1"}', values: 0x30}
+      - {series: 'rdma_req_remote_invalid_request_total{job="j",instance="n",device="torn",port="1"}', values: 0x30}
+      - {series: 'rdma_local_ack_timeout_err_total{job="j",instance="n",device="torn",port="1"}', values: 0+5x30}
+      # The driver is reloaded.
+      - {series: 'rdma_req_cqe_error_total{job="j",instance="n",device="reloaded",port="1"}', values: 501x5 0x24}
+      - {series: 'rdma_req_cqe_flush_error_total{job="j",instance="n",device="reloaded",port="1"}', values: 500x5 0x24}
+      - {series: 'rdma_req_remote_access_errors_total{job="j",instance="n",device="reloaded",port="1"}', values: 0x30}
+      - {series: 'rdma_req_remote_invalid_request_total{job="j",instance="n",device="reloaded",port="1"}', values: 0x30}
+      - {series: 'rdma_local_ack_timeout_err_total{job="j",instance="n",device="reloaded",port="1"}', values: 7x5 1x24}
+      # The driver has the counter, which says that it was something else.
+      - {series: 'rdma_req_cqe_error_total{job="j",instance="n",device="new",port="1"}', values: 0x5 501x24}
+      - {series: 'rdma_req_cqe_flush_error_total{job="j",instance="n",device="new",port="1"}', values: 0x5 500x24}
+      - {series: 'rdma_req_remote_access_errors_total{job="j",instance="n",device="new",port="1"}', values: 0x30}
+      - {series: 'rdma_req_remote_invalid_request_total{job="j",instance="n",device="new",port="1"}', values: 0x30}
+      - {series: 'rdma_local_ack_timeout_err_total{job="j",instance="n",device="new",port="1"}', values: 0x5 7x24}
+      - {series: 'rdma_req_transport_retries_exceeded_total{job="j",instance="n",device="new",port="1"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: RDMARetriesExhausted, eval_time: 4m, exp_alerts: []}
+      - alertname: RDMARetriesExhausted
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: "j", instance: "n", device: "d", port: "1", severity: "critical", evidence: "indirect"}
+            exp_annotations: {summary: "a queue pair on d/1 failed, probably for lack of an answer"}
+      - {alertname: RDMARetriesExhausted, eval_time: 25m, exp_alerts: []}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing",device!="d"}[30m])', eval_time: 30m, exp_samples: []}
+
   - name: RDMAICRCErrors
     interval: 1m
     input_series:
