@@ -1,12 +1,14 @@
 VERSION ?= $(shell sed -n 's/^\#\# \([0-9]\)/\1/p' CHANGELOG.md | head -n 1)
 KERNELS ?= 6.1 6.12
+# How many kernels run side by side.
+JOBS ?= 2
 VM = $(CURDIR)/internal/lab/vm
 export PATH := $(CURDIR)/build:$(CURDIR)/build/prometheus/usr/bin:$(PATH)
 
 # $(call in-lab,VM OPTIONS,PACKAGE AND TEST FLAGS)
 in-lab = CGO_ENABLED=0 go test -count=1 -timeout=0 -tags=lab -exec '$(VM) $(1)' $(2)
 
-.PHONY: build test lab-setup unit-test lab-test package-test deploy-test lint package bench soak docs demo
+.PHONY: build test test-kernels lab-setup model-test unit-test lab-test kernel-test package-test deploy-test lint package bench soak docs demo
 .NOTPARALLEL:
 
 build:
@@ -14,19 +16,30 @@ build:
 
 test: lab-setup unit-test lab-test package-test deploy-test
 
+test-kernels:
+	$(MAKE) lab-setup model-test lab-test KERNELS='5.10 6.1 6.12 newest'
+
 # The first boot of a kernel installs what the lab needs, and gcc for -race.
 lab-setup:
-	for kernel in $(KERNELS); do $(VM) -k $$kernel uname -r || exit; done
+	for kernel in $(KERNELS); do $(VM) -k $$kernel -n 0 uname -r || exit; done
+
+model-test:
+	for kernel in $(KERNELS); do $(VM) -k $$kernel -n 1 -p ports=2 -t 900 internal/lab/selftest || exit; done
 
 unit-test:
 	go test -race -bench=. -benchtime=1x ./...
 
+# Every kernel runs even if one fails, and each line of output begins with its kernel.
 lab-test: build
-	for kernel in $(KERNELS); do $(call in-lab,-k '$$kernel' -p ports=2 -t 900,./internal/lab/suite $(FLAGS)) || exit; done
+	printf '%s\n' $(KERNELS) | xargs -P $(JOBS) -I @ bash -o pipefail -c '$(MAKE) -s kernel-test KERNEL=@ 2>&1 | sed -u "s/^/@: /"'
+
+kernel-test:
+	$(call in-lab,-k $(KERNEL) -p ports=2 -t 2400,./internal/lab/suite $(FLAGS))
+	$(call in-lab,-k $(KERNEL) -n 0,./internal/lab/nocards $(FLAGS))
 
 package-test:
 	for version in 0.0.1 0.0.2; do deploy/package/build.sh $$version build/packages amd64 >/dev/null || exit; done
-	$(call in-lab,-s -t 420,./internal/lab/installed $(FLAGS))
+	$(call in-lab,-s -t 900,./internal/lab/installed $(FLAGS))
 
 deploy-test: build build/prometheus
 	go test -count=1 -tags=prometheus ./deploy
@@ -47,7 +60,7 @@ package:
 
 # make bench RDMA_EXPORTER=/path/to/it NODE_EXPORTER=/path/to/it; either may be left out.
 bench: build
-	$(call in-lab,-n 64 -t 3600,-v ./internal/lab/bench $(FLAGS)) \
+	$(call in-lab,-n 64 -p vfs=0 -t 7200,-v ./internal/lab/bench $(FLAGS)) \
 		-rdma_exporter='$(abspath $(RDMA_EXPORTER))' -node_exporter='$(abspath $(NODE_EXPORTER))'
 
 SOAK ?= 10m

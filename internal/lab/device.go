@@ -34,8 +34,8 @@ type Spec struct {
 	// before it. The machine must have been booted with -p ports=2.
 	SecondPort bool
 	// Timeout is the command timeout that the firmware announces, to which the
-	// driver adds 5 s. The default is a minute. Before Linux 5.16 any other value
-	// skips the test.
+	// driver adds 5 s. The default is a minute, and the most is 17. Before Linux
+	// 5.16 it is always a minute, and a shorter one skips the test.
 	Timeout time.Duration
 }
 
@@ -55,7 +55,7 @@ func Devices(t testing.TB, specs ...Spec) []*Device {
 		if spec.Planes > 0 {
 			NeedKernel(t, 6, 12, "ports with planes")
 		}
-		if spec.Timeout > 0 {
+		if spec.Timeout > 0 && spec.Timeout < time.Minute {
 			NeedKernel(t, 5, 16, "command timeouts that the firmware sets")
 		}
 	}
@@ -248,6 +248,21 @@ func (d *Device) control(name string) string {
 	return controls + d.Address + "/1/" + name
 }
 
+// SoftRoCE adds the rdma_rxe device rxe0, with the address 192.0.2.1, until the
+// returned function is called or the test ends.
+func SoftRoCE(t testing.TB) (remove func()) {
+	t.Helper()
+	Run(t, "sh", "-ec", `modprobe rdma_rxe; ip link add d0 type dummy; ip addr add 192.0.2.1/24 dev d0; ip link set d0 up
+		rdma link add rxe0 type rxe netdev d0`)
+	remove = func() {
+		if exists("/sys/class/net/d0") {
+			Run(t, "sh", "-ec", "rdma link delete rxe0; ip link delete d0")
+		}
+	}
+	t.Cleanup(remove)
+	return remove
+}
+
 // A Switch is one of a device's faults.
 type Switch string
 
@@ -363,7 +378,9 @@ func (p Port) FirstCounter() uint32 {
 func (p Port) Truth() map[string]uint64 {
 	truth := p.totals("truth")
 	if p.spec.InfiniBand { // the congestion counters are RoCE's
-		maps.DeleteFunc(truth, func(name string, _ uint64) bool { return strings.HasPrefix(name, "rp_") || strings.HasPrefix(name, "np_") })
+		maps.DeleteFunc(truth, func(name string, _ uint64) bool {
+			return strings.HasPrefix(name, "rp_") || strings.HasPrefix(name, "np_")
+		})
 	}
 	return truth
 }

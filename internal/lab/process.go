@@ -192,7 +192,20 @@ func (p Port) Hold(qps int) *Process { return p.HoldIn("", qps) }
 // HoldIn is Hold in a cgroup, given by its path below the root.
 func (p Port) HoldIn(cgroup string, qps int) *Process {
 	p.t.Helper()
-	cmd := exec.Command("qphold", p.Name, strconv.Itoa(qps), "-1", strconv.Itoa(p.Number))
+	return p.hold(cgroup, qps)
+}
+
+// HoldAs is HoldIn by a process with a chosen id, which is free again once
+// Stop(syscall.SIGTERM) has returned.
+func (p Port) HoldAs(pid int, cgroup string, qps int) *Process {
+	p.t.Helper()
+	return p.hold(cgroup, qps, "aspid", strconv.Itoa(pid))
+}
+
+func (p Port) hold(cgroup string, qps int, wrapper ...string) *Process {
+	p.t.Helper()
+	args := append(wrapper, "qphold", p.Name, strconv.Itoa(qps), "-1", strconv.Itoa(p.Number))
+	cmd := exec.Command(args[0], args[1:]...)
 	if cgroup != "" {
 		Must(p.t, os.MkdirAll("/sys/fs/cgroup/"+cgroup, 0o755))
 		dir, err := os.Open("/sys/fs/cgroup/" + cgroup)

@@ -39,7 +39,7 @@ func scrape(t *testing.T) scraped.Metrics {
 
 // The steps are one operator's story, and each builds on those before.
 func TestInstalled(t *testing.T) {
-	devices := lab.Alike(t, 2, lab.Spec{})
+	devices := lab.Alike(t, 2, lab.Spec{Timeout: 15 * time.Minute}) // so that a hang lasts
 	p, other := devices[0].Port(1), devices[1].Port(1)
 	wantTruth := func(t *testing.T) {
 		t.Helper()

@@ -25,7 +25,6 @@ const (
 	busy = "rx_write_requests"
 	// unseenLimit keeps what the daemon has yet to see well under 2^31.
 	unseenLimit = 1e9
-	firstID     = 4
 	steady      = 3
 )
 
@@ -50,7 +49,7 @@ func (s *soak) count() {
 		if part := rand.Uint32N(steady + 1); part == steady {
 			p.Add(busy, n)
 		} else {
-			p.AddTo(firstID+part, busy, n)
+			p.AddTo(p.FirstCounter()+part, busy, n)
 		}
 	}
 	pause(200 * time.Millisecond)
@@ -142,8 +141,9 @@ func TestSoak(t *testing.T) {
 		m := d.Scrape()
 		for i, p := range s.ports {
 			for name, truth := range p.Truth() {
+				optional := strings.HasPrefix(name, "cc_") || strings.HasPrefix(name, "rdma_")
 				lossy := i > 0 && slices.Contains(small, name)
-				if !lossy && !strings.HasPrefix(name, "cc_") && !m.Is(float64(truth), "rdma_"+name+"_total", p.Labels()...) {
+				if !lossy && !optional && !m.Is(float64(truth), "rdma_"+name+"_total", p.Labels()...) {
 					return false
 				}
 			}

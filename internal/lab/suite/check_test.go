@@ -43,7 +43,7 @@ func TestCheckSince(t *testing.T) {
 
 	other.SetDown(true)
 	other.SetDown(false)
-	step(1, "^FAULTY: mlx5_1/1: link flap: carrier_down_count")
+	step(1, "^FAULTY: mlx5_1/1: link flap: link_downed rose by 1")
 	other.SetDown(true)
 	step(1, "^FAULTY: mlx5_1/1: the port went from ACTIVE to DOWN")
 

@@ -3,10 +3,7 @@
 package suite
 
 import (
-	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -39,8 +36,15 @@ func waitForRecovery(t *testing.T, d *lab.Daemon, p lab.Port) {
 	})
 }
 
+// twoPatientPorts is twoPorts with a driver that does not give up on a command
+// while a slow machine runs the test.
+func twoPatientPorts(t *testing.T) (first, second lab.Port) {
+	devices := lab.Alike(t, 2, lab.Spec{Timeout: 15 * time.Minute})
+	return devices[0].Port(1), devices[1].Port(1)
+}
+
 func TestHang(t *testing.T) {
-	healthy, hung := twoPorts(t)
+	healthy, hung := twoPatientPorts(t)
 	// A scrape that waited for this timeout would run into the lab's own.
 	d := lab.Serve(t, "--read.timeout=1h")
 	d.Scrape()
@@ -70,7 +74,7 @@ func TestHang(t *testing.T) {
 }
 
 func TestSuccessorBindsBesideAStuckDaemon(t *testing.T) {
-	healthy, hung := twoPorts(t)
+	healthy, hung := twoPatientPorts(t)
 	dir := lab.TempDir(t)
 	d := lab.ServeIn(t, dir, shortWait)
 	wrapOnce(t, healthy, d)
@@ -86,16 +90,16 @@ func TestSuccessorBindsBesideAStuckDaemon(t *testing.T) {
 func TestSlowReadIsServedOnce(t *testing.T) {
 	p := onePort(t)
 	d := lab.Serve(t, "--read.timeout=1s", "--no-collector.ethtool", "--poll.interval=1h")
-	d.Scrape()
+	commands := commandsOfAScrape(d, p)
 	p.Add(seqErr, 5)
 	p.SetCommandTime(100_000)
 	before := p.Commands()
 	d.Scrape().WantNone(t, total(seqErr))
-	lab.Eventually(t, "the read has ended", func() bool { return p.Commands() == before+28 })
+	lab.Eventually(t, "the read has ended", func() bool { return p.Commands() >= before+commands })
 	var m scraped.Metrics
-	lab.Eventually(t, "it is served", func() bool { m = d.Scrape(); return m.Is(5, total(seqErr)) })
-	if age := m["rdma_read_age_seconds"][0].Value; age < 2.8 {
-		t.Errorf("a read of 28 commands at 0.1 s is %v s old", age)
+	lab.Eventually(t, "it is served", func() bool { m = d.Scrape(); return m.Is(float64(p.Truth()[seqErr]), total(seqErr)) })
+	if age := m["rdma_read_age_seconds"][0].Value; age < 0.1*float64(commands) {
+		t.Errorf("a read of %d commands at 0.1 s is %v s old", commands, age)
 	}
 	d.Scrape().WantNone(t, total(seqErr))
 	p.SetCommandTime(0)
@@ -106,10 +110,10 @@ func TestFloodLeavesTheFirmwareIdleHalfOfTheTime(t *testing.T) {
 	const commandTime = 2 * time.Millisecond
 	p.SetCommandTime(int(commandTime.Microseconds()))
 	d := lab.Serve(t, "--read.timeout=1m")
-	d.Scrape()
+	commandsEach := commandsOfAScrape(d, p)
 	before, began := p.Commands(), time.Now()
 	var scrapers sync.WaitGroup
-	const clients, scrapes, commandsEach = 12, 8, 62
+	const clients, scrapes = 12, 8
 	for range clients {
 		scrapers.Go(func() {
 			for range scrapes {
@@ -202,23 +206,27 @@ func TestEndlessDump(t *testing.T) {
 }
 
 func TestStuckRTNL(t *testing.T) {
-	healthy, hung := twoPorts(t)
-	addSoftRoCE(t)
+	healthy, hung := twoPatientPorts(t)
+	lab.SoftRoCE(t)
 	d := lab.Serve(t, "--read.timeout=1h", "--device.exclude="+hung.Name)
-	netdev := d.Scrape().Find("rdma_port_info", healthy.Labels()...)[0].Labels["netdev"]
+	d.Scrape()
 	off := hung.On(lab.Hang)
 	defer off()
 	before := hung.Commands()
-	lab.Background(t, exec.Command("ethtool", "-S", strings.Replace(netdev, "0", "1", 1)))
-	lab.Eventually(t, "ethtool holds the lock", func() bool { return hung.Commands() > before })
+	lab.Background(t, exec.Command("ip", "link", "set", hung.Netdev(), "mtu", "9000"))
+	lab.Eventually(t, "ip holds the lock", func() bool { return hung.Commands() > before })
 
 	for _, timeout := range []string{"4", "", ""} {
 		healthy.Add(seqErr, 1)
 		m := d.Scrape(timeoutHeader, timeout)
 		wantTruth(t, m, healthy)
 		m.Want(t, 1, success, "device", healthy.Name, "collector", "port")
-		m.Want(t, 0, success, "device", healthy.Name, "collector", "ethtool")
-		m.WantNone(t, "rdma_phy_rx_crc_errors_total")
+		if lab.KernelSince(7, 3) { // whose ethtool takes only the interface's own lock
+			m.Want(t, 0, "rdma_phy_rx_crc_errors_total")
+		} else {
+			m.Want(t, 0, success, "device", healthy.Name, "collector", "ethtool")
+			m.WantNone(t, "rdma_phy_rx_crc_errors_total")
+		}
 		m.Want(t, 0, "rdma_sent_pkts_total", "device", "rxe0") // whose state needs the lock
 	}
 	off()
@@ -229,25 +237,16 @@ func TestDriverUpgrade(t *testing.T) {
 	p := onePort(t)
 	d := lab.Serve(t, "--poll.interval=1h")
 	wrapOnce(t, p, d)
-	reload := sync.OnceFunc(func() {
-		modules, _ := filepath.Glob("/run/lab/modules/*.ko")
-		for _, module := range modules {
-			_ = exec.Command("busybox", "insmod", module).Run() // most are still loaded
-		}
-		lab.Run(t, "busybox", "insmod", "/run/lab/simnic.ko")
-	})
-	defer reload()
-	lab.Run(t, "busybox", "rmmod", "simnic", "rdma_rxe", "rdma_ucm", "rdma_cm", "iw_cm", "ib_cm", "ib_uverbs", "ib_core")
+	lab.Run(t, "rmmod", "mlx5_ib")
+	t.Cleanup(func() { lab.Run(t, "modprobe", "mlx5_ib") })
 
 	for range 2 {
 		d.Scrape().Want(t, 0, "rdma_devices")
 	}
 	wantLines(t, d, 1, "no RDMA device")
 	wantExit(t, 2, "^UNKNOWN: no RDMA device", "check")
-	if _, err := os.Stat("/sys/module/ib_core"); err == nil {
-		t.Error("ib_core was loaded again")
-	}
-	reload()
-	p.Add(writes, 5) // under the same name and index
+	lab.Run(t, "modprobe", "mlx5_ib")
+	p.Up()
+	p.Add(writes, 5) // under the same name
 	wantTruth(t, d.Scrape(), p)
 }

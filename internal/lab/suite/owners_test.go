@@ -76,27 +76,21 @@ func TestOwnerAfterPIDReuse(t *testing.T) {
 	p := onePort(t)
 	p.SetAuto("pid")
 	d := lab.Serve(t, "--collector.owners", "--owners.interval=1h")
-	const pid = 30000
+	// The kernel hands ids out in order, so no thread gets as far as this one.
+	const pid = 4_000_000
+	lab.WriteFile(t, "/proc/sys/kernel/pid_max", strconv.Itoa(pid+1))
 	for i, id := range []string{"1", "2"} {
-		var holder *lab.Process
-		lab.Eventually(t, "a process has the id", func() bool {
-			lab.WriteFile(t, "/proc/sys/kernel/ns_last_pid", strconv.Itoa(pid-1))
-			if holder = p.HoldIn(job(id), 1); holder.PID() != pid {
-				holder.Stop(syscall.SIGKILL) // a new thread took it
-			}
-			return holder.PID() == pid
-		})
+		holder := p.HoldAs(pid, job(id), 1)
 		p.AddAll(seqErr, uint64(10+i)) // no fall gives the second away
-		lab.WriteFile(t, "/proc/sys/kernel/ns_last_pid", strconv.Itoa(pid+1000))
 		d.Scrape().Want(t, float64(10+i), ownerSeqErr, "owner", id)
-		holder.Stop(syscall.SIGKILL)
+		holder.Stop(syscall.SIGTERM)
 	}
 	d.Scrape().Want(t, 21, sum(seqErr))
 }
 
 func TestQPCountersCommand(t *testing.T) {
 	p, other := twoPorts(t)
-	addSoftRoCE(t)
+	lab.SoftRoCE(t)
 	asRoot := func(want int, text string, args ...string) {
 		t.Helper()
 		out, code := lab.Output(t, exec.Command("rdmastatd", append([]string{"qp-counters"}, args...)...))

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -74,6 +75,30 @@ func wantLines(t *testing.T, d *lab.Daemon, want int, text string) {
 	if got := strings.Count(d.Log(), text); got != want {
 		t.Errorf("the log has %q %d times, want %d", text, got, want)
 	}
+}
+
+// commandsOfAScrape returns the least that a few scrapes cost. A first scrape
+// costs more, and the driver may send a command of its own.
+func commandsOfAScrape(d *lab.Daemon, p lab.Port) int {
+	var costs []int
+	for range 3 {
+		before := p.Commands()
+		p.AddAll(seqErr, 1)
+		d.Scrape()
+		p.AwaitQuiet() // for a read that outlasts its scrape
+		costs = append(costs, p.Commands()-before)
+	}
+	return slices.Min(costs)
+}
+
+// fixedNames returns the number of the port's hardware counters that are not optional.
+func fixedNames(p lab.Port) (n int) {
+	for name := range p.Truth() {
+		if !isOptional(name) {
+			n++
+		}
+	}
+	return n
 }
 
 // iproute2 returns a port's hardware counters as the rdma command shows them.

@@ -5,6 +5,7 @@ package suite
 import (
 	"fmt"
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -45,6 +46,16 @@ func TestTotalsAndSums(t *testing.T) {
 	wantExit(t, 0, `^HEALTHY: 3 ports on 3 devices\n$`, "check")
 }
 
+// onlyQP returns the number of the port's one RC queue pair.
+func onlyQP(t *testing.T, p lab.Port) string {
+	out := lab.Run(t, "rdma", "resource", "show", "qp", "link", p.String(), "type", "RC")
+	found := regexp.MustCompile(`lqpn (\d+)`).FindAllStringSubmatch(out, -1)
+	if len(found) != 1 {
+		t.Fatalf("the queue pairs are:\n%s", out)
+	}
+	return found[0][1]
+}
+
 func TestSumsInEveryMode(t *testing.T) {
 	for mode, qpType := range map[string]string{"manual": "any", "type": "RC", "pid": "any", "type,pid": "RC"} {
 		t.Run(mode, func(t *testing.T) {
@@ -55,7 +66,7 @@ func TestSumsInEveryMode(t *testing.T) {
 			bind := func() *lab.Process {
 				holder := p.Hold(1)
 				if mode == "manual" {
-					lab.Run(t, "rdma", "statistic", "qp", "bind", "link", p.String(), "lqpn", "256")
+					lab.Run(t, "rdma", "statistic", "qp", "bind", "link", p.String(), "lqpn", onlyQP(t, p))
 				}
 				return holder
 			}
@@ -109,7 +120,12 @@ func TestShortCounter(t *testing.T) {
 			wantTruth(t, m, healthy)
 		}
 		wantLines(t, d, 1, "layout mismatch")
-		wantExit(t, 1, `(?s)^FAULTY: mlx5_0/1: layout mismatch.*26 q \+ 4 cong \+ 1 ext_ppcnt.*missing: rp_cnp_ignored.*ec16b6bbdab1`, "check")
+		cong, firstMissing := 4, "rp_cnp_ignored"
+		if infiniBand {
+			cong, firstMissing = 0, "rx_icrc_encapsulated"
+		}
+		wantExit(t, 1, fmt.Sprintf(`(?s)^FAULTY: mlx5_0/1: layout mismatch.*%d q \+ %d cong \+ 1 ext_ppcnt.*missing: %s.*ec16b6bbdab1`,
+			fixedNames(p)-cong-1, cong, firstMissing), "check")
 		wantExit(t, 0, `"safe-mismatch"`, "snapshot")
 
 		for _, h := range holders {
@@ -172,21 +188,27 @@ func TestExcludedDeviceGetsNoCommand(t *testing.T) {
 
 func TestCommandsOfAScrape(t *testing.T) {
 	p := onePort(t)
-	d := lab.Serve(t, "--poll.interval=1h")
+	d := lab.Serve(t, "--poll.interval=1h", "--read.timeout=1m", "--no-collector.ethtool")
 	want := func(commands int) {
 		t.Helper()
-		d.Scrape()
-		before := p.Commands()
-		p.AddAll(seqErr, 1)
-		d.Scrape()
-		if got := p.Commands() - before; got != commands {
+		if got := commandsOfAScrape(d, p); got != commands {
 			t.Errorf("a scrape took %d commands, want %d", got, commands)
 		}
 	}
-	const portRead, files, stateAndRate, ethtool, names = 3, 21, 4, 34, 31
-	want(portRead + files + stateAndRate + ethtool)
+	const portRead, files, stateAndRate = 3, 21, 4
+	const plain = portRead + files + stateAndRate
+	want(plain)
+
+	// What ethtool costs differs from driver to driver, so its own command is the measure.
+	before := p.Commands()
+	lab.Run(t, "ethtool", "-S", p.Netdev())
+	most := p.Commands() - before
+	if got := commandsOfAScrape(lab.Serve(t, "--poll.interval=1h", "--read.timeout=1m"), p) - plain; got <= 0 || got > most {
+		t.Errorf("the ethtool collector took %d commands, and ethtool -S %d", got, most)
+	}
+
 	hold(p, 2)
-	want(portRead + files + stateAndRate + ethtool + 2*(names+2))
+	want(plain + 2*(fixedNames(p)+2))
 }
 
 func TestOddDeviceName(t *testing.T) {
@@ -199,14 +221,9 @@ func TestOddDeviceName(t *testing.T) {
 	}
 }
 
-func addSoftRoCE(t *testing.T) {
-	lab.Run(t, "sh", "-ec", "modprobe rdma_rxe; ip link add d0 type dummy; ip addr add 192.0.2.1/24 dev d0; ip link set d0 up; rdma link add rxe0 type rxe netdev d0")
-	t.Cleanup(func() { lab.Run(t, "sh", "-ec", "rdma link delete rxe0; ip link delete d0") })
-}
-
 func TestRealTraffic(t *testing.T) {
 	lab.Devices(t)
-	addSoftRoCE(t)
+	lab.SoftRoCE(t)
 	perftest := []string{"-d", "rxe0", "-x", "1", "-F", "-n", "50", "-s", "4096"}
 	lab.Background(t, exec.Command("ib_write_bw", perftest...))
 	lab.Eventually(t, "perftest listens", func() bool { return lab.Run(t, "ss", "-Hltn", "sport", "18515") != "" })
