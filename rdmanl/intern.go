@@ -2,38 +2,30 @@ package rdmanl
 
 import (
 	"slices"
-	"sync/atomic"
+
+	"github.com/rdmastatd/rdmastatd/internal/memo"
 )
 
-const (
-	// typicalNames sizes the scratch space for one list, which may outgrow it.
-	typicalNames = 48
-	maxInterned  = 32
-)
+// typicalNames sizes the scratch space for one list, which may outgrow it.
+const typicalNames = 48
 
-// interned holds the latest distinct name lists. A host sends the same few in
-// every reply, so sharing them spares a string for each name of each read.
-var interned atomic.Pointer[[][]string]
+// interned holds the latest distinct name lists. Sharing them spares a string
+// for each name of each read.
+var interned memo.Cache[[]string]
 
 // intern returns names as strings, in a slice that nobody may modify.
 func intern(names [][]byte) []string {
 	if len(names) == 0 {
 		return nil
 	}
-	var known [][]string
-	if p := interned.Load(); p != nil {
-		known = *p
+	matches := func(list []string) bool {
+		return slices.EqualFunc(list, names, func(s string, b []byte) bool { return s == string(b) })
 	}
-	for _, list := range known {
-		if slices.EqualFunc(list, names, func(s string, b []byte) bool { return s == string(b) }) {
-			return list
+	return interned.Get(matches, func() []string {
+		list := make([]string, len(names))
+		for i, name := range names {
+			list[i] = string(name)
 		}
-	}
-	list := make([]string, len(names))
-	for i, name := range names {
-		list[i] = string(name)
-	}
-	latest := append([][]string{list}, known[:min(len(known), maxInterned-1)]...)
-	interned.Store(&latest)
-	return list
+		return list
+	})
 }
