@@ -66,6 +66,7 @@ func NewServer(config Config) (*http.Server, error) {
 	}
 	return &http.Server{
 		Handler:           h,
+		ConnState:         new(idleConnections).track,
 		ReadHeaderTimeout: 10 * time.Second,
 		WriteTimeout:      sendTimeout,
 		IdleTimeout:       5 * time.Minute,
