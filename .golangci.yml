@@ -13,9 +13,11 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/rdmanl/*.go", "**/counters/catalog/*.go", "**/internal/{sysfs,backoff,checked,text,atomicfile}/*.go", "!$test"]
+          files: ["**/rdmanl/*.go", "**/counters/catalog/*.go", "**/internal/{memo,release,checked,text,atomicfile}/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/rdmastatd/rdmastatd/internal/memo]
           deny:
-            - {pkg: github.com/rdmastatd, desc: these packages import nothing of the project}
+            - {pkg: github.com/rdmastatd, desc: these packages import nothing of the project but memo}
         validate:
           files: ["**/validate/*.go", "!$test"]
           list-mode: strict
@@ -27,7 +29,9 @@ linters:
             - github.com/rdmastatd/rdmastatd/counters/catalog
             - github.com/rdmastatd/rdmastatd/rdmanl
             - github.com/rdmastatd/rdmastatd/validate
-            - github.com/rdmastatd/rdmastatd/internal/backoff
+            - github.com/rdmastatd/rdmastatd/internal/memo
+            - github.com/rdmastatd/rdmastatd/internal/release
+            - github.com/rdmastatd/rdmastatd/internal/schedule
             - github.com/rdmastatd/rdmastatd/internal/checked
             - github.com/rdmastatd/rdmastatd/internal/ethtool
             - github.com/rdmastatd/rdmastatd/internal/owner

@@ -62,11 +62,21 @@ func Changes(before, now PortTotals) []Change {
 			})
 		}
 	}
-	// A count that fell belongs to a new interface.
+	// The driver also drops the carrier to change the MTU, rings or channels, so it
+	// stands in only for missing counters of the wire. A count that fell belongs to
+	// a new interface.
 	if a, b := before.Link, now.Link; a != nil && b != nil && a.CarrierDowns != nil && b.CarrierDowns != nil &&
-		a.Netdev == b.Netdev && *b.CarrierDowns >= *a.CarrierDowns {
+		a.Netdev == b.Netdev && *b.CarrierDowns >= *a.CarrierDowns && !countsWireFlaps(changes, now) {
 		changes = append(changes, Change{Name: catalog.CarrierDown, Entry: catalog.Carrier, Netdev: b.Netdev,
 			Value: uint64(*b.CarrierDowns), Rise: uint64(*b.CarrierDowns - *a.CarrierDowns)})
 	}
 	return changes
+}
+
+// countsWireFlaps reports whether one of a port's changes would show a loss of
+// the link on the wire.
+func countsWireFlaps(changes []Change, port PortTotals) bool {
+	return !port.virtual && slices.ContainsFunc(changes, func(c Change) bool {
+		return c.Entry.Class == catalog.Flap && !catalog.Saturated(c.Name, c.Value, port.Files.Names)
+	})
 }

@@ -3,18 +3,23 @@ package counters
 import (
 	"cmp"
 	"errors"
+	"log/slog"
 	"slices"
 	"sync"
 
-	"github.com/rdmastatd/rdmastatd/counters/catalog"
 	"github.com/rdmastatd/rdmastatd/internal/ethtool"
 	"github.com/rdmastatd/rdmastatd/internal/owner"
+	"github.com/rdmastatd/rdmastatd/internal/schedule"
 	"github.com/rdmastatd/rdmastatd/internal/sysfs"
 	"github.com/rdmastatd/rdmastatd/internal/text"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
 
 var errGone = errors.New("the device was removed or renamed during the read")
+
+// ParallelReads is how many devices of a Host are read at once, which bounds its
+// threads and sockets.
+const ParallelReads = 8
 
 // Options say what to read. The zero value reads the hardware counters of
 // every device.
@@ -27,6 +32,15 @@ type Options struct {
 	// Carrier adds [Link.CarrierDowns].
 	Carrier                    bool
 	Ethtool, Resources, Owners bool
+	// ConfirmEthtool reads ethtool's values twice every time, and not only when
+	// they are new or have fallen. It is for values that decide a verdict.
+	ConfirmEthtool bool
+	// JournalDir is where processes tell each other of the firmware calls that are
+	// stuck or have timed out, so that none repeats them. Without it, only this
+	// Host knows of them.
+	JournalDir string
+	// Log, if it is set, is told of each timeout.
+	Log *slog.Logger
 	// KeepOpen keeps sysfs files open, which pays from the second read on.
 	KeepOpen bool
 	// Kernel replaces the running kernel, for tests.
@@ -62,8 +76,9 @@ type Host struct {
 	options    Options
 	collectors []Collector
 	kernel     Kernel
-	turns      turns
-	rtnl       lane
+	limiter    schedule.Limiter[*rdmanl.Client]
+	journal    *schedule.Journal
+	rtnl       *schedule.RTNLQueue
 	// ethtool is used only within rtnl.
 	ethtool *ethtool.Client
 
@@ -95,12 +110,26 @@ func NewHost(options Options) *Host {
 	}
 	return &Host{
 		options: options, collectors: options.Collectors(), kernel: k,
-		turns: newTurns(k.Dial), rtnl: newLane(), listing: &listing{},
-		ethtool: ethtool.New(k.Ethtool, func(name string) bool {
-			_, known := catalog.LookupEthtool(name)
-			return known
-		}),
+		limiter: schedule.NewLimiter(ParallelReads, func() *rdmanl.Client { return rdmanl.New(k.Dial) }),
+		journal: schedule.OpenJournal(options.JournalDir, k.Proc.BootID(), cmp.Or(options.Log, slog.New(slog.DiscardHandler))),
+		rtnl:    schedule.NewRTNLQueue(), ethtool: ethtool.New(k.Ethtool), listing: &listing{},
 	}
+}
+
+// Close waits until the firmware calls in hand have ended, so that their outcome
+// is in the journal, and blocks all later ones. It is for a process that is
+// about to exit, and it waits for as long as the firmware does.
+func (h *Host) Close() { h.journal.Close() }
+
+// NetnsMode returns "shared", or "exclusive" if a device shows only in the
+// network namespace that owns it. It returns "" if the kernel does not say, and
+// does not ask while no device is listed: asking would load ib_core.
+func (h *Host) NetnsMode() string {
+	if h.options.Kernel.Dial != nil || len(h.currentListing().entries) == 0 {
+		return ""
+	}
+	mode, _ := rdmanl.NetnsMode()
+	return mode
 }
 
 // Devices lists the selected devices in natural order, from sysfs alone. The

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
+	"github.com/rdmastatd/rdmastatd/internal/memo"
 	"github.com/rdmastatd/rdmastatd/validate"
 )
 
@@ -31,7 +32,7 @@ func (l *Ledger) Apply(r *Reading) Totals {
 	totals := Totals{Reading: r, Ports: make([]PortTotals, len(r.Ports)), Holders: l.Owners.capHolders(r.Holders), Results: r.Results}
 	for i := range r.Ports {
 		t := &totals.Ports[i]
-		t.Port = &r.Ports[i]
+		t.Port, t.virtual = &r.Ports[i], r.Device.Role == Virtual
 		if err := l.applyPort(r, t); err != nil {
 			t.Counters, t.Sums, t.Owners = Values{}, nil, nil
 			failed := Reading{Results: slices.Clone(totals.Results)}
@@ -121,7 +122,7 @@ type portLedger struct {
 
 	unsaved bool
 	// lists caches the slots of the latest name lists.
-	lists []slotList
+	lists memo.Cache[slotList]
 }
 
 type slotList struct {
@@ -131,11 +132,11 @@ type slotList struct {
 
 // slots returns the slot of each name of a list that is in the kernel's order.
 func (p *portLedger) slots(names []string, layout validate.Layout) []int {
-	for _, list := range p.lists {
-		if slices.Equal(list.names, names) {
-			return list.slots
-		}
-	}
+	return p.lists.Get(func(list slotList) bool { return slices.Equal(list.names, names) },
+		func() slotList { return slotList{names, p.assignSlots(names, layout)} }).slots
+}
+
+func (p *portLedger) assignSlots(names []string, layout validate.Layout) []int {
 	fixed := layout.Fixed(names)
 	q := fixed[:catalog.SplitOf(fixed).Q]
 	slots := make([]int, len(names))
@@ -152,7 +153,6 @@ func (p *portLedger) slots(names []string, layout validate.Layout) []int {
 		}
 		slots[i], p.Totals = len(p.Totals), append(p.Totals, t)
 	}
-	p.lists = append(p.lists[max(0, len(p.lists)-maxCachedLists+1):], slotList{names, slots})
 	return slots
 }
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rdmastatd/rdmastatd/internal/backoff"
 	"github.com/rdmastatd/rdmastatd/internal/owner"
+	"github.com/rdmastatd/rdmastatd/internal/schedule"
 	"github.com/rdmastatd/rdmastatd/internal/text"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
@@ -25,12 +25,19 @@ const (
 	Everything
 )
 
-// Each refused firmware command writes to the kernel log. A whole port usually
-// recovers, and a single file usually stays refused.
-var (
-	portRetry = backoff.Policy{Min: 500 * time.Millisecond, Max: 2 * time.Minute, Factor: 0.5}
-	fileRetry = backoff.Policy{Min: 2 * time.Second, Max: 15 * time.Minute, Factor: 2}
-)
+// callers make a device's calls to its firmware. Each kind backs off by itself
+// after a timeout.
+type callers struct{ hardware, link, files, ethtool *schedule.Caller }
+
+func newCallers(j *schedule.Journal, d Device) callers {
+	caller := func(kind schedule.CallKind) *schedule.Caller { return j.NewCaller(kind, d.Name, d.Registration) }
+	return callers{
+		hardware: caller(schedule.CallKind{Name: "hw_counters"}),
+		link:     caller(schedule.CallKind{Name: "state", MayHideTimeouts: true}),
+		files:    caller(schedule.CallKind{Name: "counters"}),
+		ethtool:  caller(schedule.CallKind{Name: "ethtool", TakesRTNL: true}),
+	}
+}
 
 // A Reader reads one registration of a device. It is not safe for concurrent use.
 type Reader struct {
@@ -40,10 +47,10 @@ type Reader struct {
 	identity Device
 	index    uint32
 	// name is the kernel's, under which ports' files were opened.
-	name   string
-	ports  []*portReader
-	names  nameCache
-	owners ownerReader
+	name    string
+	ports   []*portReader
+	callers callers
+	owners  ownerReader
 }
 
 // NewReader returns a Reader for one device. If that device's Ledger outlives
@@ -55,7 +62,7 @@ func (h *Host) NewReader(earlier *Ledger) *Reader {
 // Close closes the files that the Reader keeps open.
 func (r *Reader) Close() {
 	for _, p := range r.ports {
-		p.files.close()
+		p.files.Close()
 	}
 }
 
@@ -63,19 +70,35 @@ func (r *Reader) Close() {
 // device's firmware does. The deadline bounds only the wait for the RTNL lock,
 // which is shared with the whole host.
 func (r *Reader) Read(device Device, scope Scope, deadline time.Time) Reading {
+	reading, finish := r.ReadInStages(device, scope)
+	if finish != nil {
+		return finish(deadline)
+	}
+	return reading
+}
+
+// ReadInStages is Read for a caller that must not wait for the RTNL lock. It
+// returns a Reading without what needs that lock, in which those collectors have
+// failed. If there is any such part, finish returns the complete Reading by its
+// deadline. finish may run beside later reads.
+func (r *Reader) ReadInStages(device Device, scope Scope) (_ Reading, finish func(deadline time.Time) Reading) {
 	var reading Reading
 	var err error
-	r.host.turns.do(func(client *rdmanl.Client) {
+	r.host.limiter.Do(func(client *rdmanl.Client) {
 		reading = Reading{Device: device, Time: time.Now()}
 		err = r.readDevice(client, &reading, scope)
 	})
 	if err != nil {
-		return Unread(device, reading.Time, r.host.collectors, text.Printable(err.Error()))
+		return Unread(device, reading.Time, r.host.collectors, text.Printable(err.Error())), nil
 	}
-	if scope == Everything {
-		r.readUnderRTNL(&reading, deadline)
+	if scope < Everything {
+		return reading, nil
 	}
-	return reading
+	steps := r.planRTNL(&reading)
+	if steps == nil {
+		return reading, nil
+	}
+	return pending(reading, steps), func(deadline time.Time) Reading { return r.host.runRTNL(reading, steps, deadline) }
 }
 
 func (r *Reader) readDevice(client *rdmanl.Client, reading *Reading, scope Scope) error {
@@ -103,7 +126,7 @@ func (r *Reader) readDevice(client *rdmanl.Client, reading *Reading, scope Scope
 	if scope == Everything && options.Resources {
 		reading.collect(CollectResources, func() error {
 			counts, err := client.Resources(r.index)
-			reading.Resources = r.names.values(counts)
+			reading.Resources = valuesOf(counts)
 			return err
 		})
 	}
@@ -128,8 +151,10 @@ func (r *Reader) locate(client *rdmanl.Client, device *Device) error {
 	if name != r.name {
 		r.name = name
 		for _, p := range r.ports {
-			p.files.close()
-			p.files = newPortFiles(r.host.kernel.Sysfs.Port(name, p.id.Port, r.host.options.KeepOpen))
+			if p.files != nil {
+				p.files.Close()
+			}
+			p.files = r.host.kernel.Sysfs.Port(name, p.id.Port, r.host.options.KeepOpen).Files()
 		}
 	}
 	r.identity.Name, r.identity.Parent = device.Name, device.Parent
@@ -152,7 +177,7 @@ func (r *Reader) identify(client *rdmanl.Client, listing *listing, name string, 
 	if err = cmp.Or(err, r.verify(name, device.Registration)); err != nil {
 		return err
 	}
-	r.identity, r.index = device, listed.Index
+	r.identity, r.index, r.callers = device, listed.Index, newCallers(r.host.journal, device)
 	for _, number := range numbers {
 		r.ports = append(r.ports, newPortReader(r, number))
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
+	"github.com/rdmastatd/rdmastatd/internal/text"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 	"github.com/rdmastatd/rdmastatd/validate"
 )
@@ -46,7 +47,6 @@ func (g *layoutGuard) readNames(client *rdmanl.Client) error {
 	if g.layout.Unordered {
 		return nil // a kernel that old has no optional names, so none change
 	}
-	cache := &g.port.reader.names
 	names, err := client.CounterNames(g.port.id)
 	unordered := errors.Is(err, unix.EINVAL) && !g.known()
 	if unordered {
@@ -55,8 +55,8 @@ func (g *layoutGuard) readNames(client *rdmanl.Client) error {
 	if err != nil {
 		return err
 	}
-	g.kernelNames, g.enabled = names.Fixed, cache.escape(names.Enabled)
-	g.layout = validate.Layout{Names: cache.escape(names.Fixed), Optional: cache.escape(names.Optional)}
+	g.kernelNames, g.enabled = names.Fixed, text.EscapeNames(names.Enabled)
+	g.layout = validate.Layout{Names: text.EscapeNames(names.Fixed), Optional: text.EscapeNames(names.Optional)}
 	g.layout.Unordered = unordered && g.known()
 	return nil
 }
@@ -74,7 +74,7 @@ func (g *layoutGuard) noteEnabled(names []string) {
 // namesWithoutStatus serves kernels before 5.16, and ports with no counters,
 // which are refused in the same way.
 func (g *layoutGuard) namesWithoutStatus(client *rdmanl.Client) ([]string, error) {
-	names, err := g.port.files.dir.Names(hardwareDir)
+	names, err := g.port.files.Dir.Names(hardwareDir)
 	if err != nil {
 		return nil, err
 	}
@@ -175,7 +175,7 @@ func (g *layoutGuard) readSafely() (Values, error) {
 		if slices.Contains(g.unsafe, name) {
 			continue
 		}
-		file := g.port.files.dir.File(hardwareDir + g.kernelNames[i])
+		file := g.port.files.Dir.File(hardwareDir + g.kernelNames[i])
 		value, err := file.Uint()
 		file.Close()
 		if err != nil {

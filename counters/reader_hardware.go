@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rdmastatd/rdmastatd/internal/backoff"
+	"github.com/rdmastatd/rdmastatd/internal/schedule"
 	"github.com/rdmastatd/rdmastatd/internal/text"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
@@ -24,7 +24,7 @@ const (
 // names, dynamic counters, the comparison, and only then the port.
 type hardwareReader struct {
 	port  *portReader
-	retry backoff.State
+	retry schedule.Backoff
 	guard layoutGuard
 
 	mode rdmanl.Mode
@@ -37,14 +37,22 @@ type hardwareReader struct {
 }
 
 func (r *hardwareReader) read(client *rdmanl.Client, h *Hardware, now time.Time, scope Scope) (err error) {
-	if scope == DynamicOnly && r.guard.known() {
-		// A dump succeeds on failing firmware, so it must not end a back-off.
-		if err = r.retry.Err(); err == nil {
-			_, err = r.dump(client, h)
+	err = r.port.reader.callers.hardware.Do(func() error {
+		if scope == DynamicOnly && r.guard.known() {
+			// A dump succeeds on failing firmware, so it must not end a back-off.
+			if err := r.retry.Err(); err != nil {
+				return err
+			}
+			began := time.Now()
+			if _, err := r.dump(client, h); err != nil || time.Since(began) <= schedule.TimedOutAfter {
+				return err
+			}
+			// A dump hides its timeouts too, so go on to a read that shows them.
+			h.Dumps = nil
 		}
-	} else {
-		err = r.retry.Try(portRetry, now, func() error { return r.readAll(client, h) })
-	}
+		return r.retry.Try(schedule.RetrySoon, now, func() error { return r.readAll(client, h) })
+	})
+	r.port.pace.timedOut = isTimeout(err)
 	if err != nil {
 		h.Samples, h.Error = nil, text.Printable(err.Error())
 	}
@@ -119,8 +127,11 @@ func (r *hardwareReader) sample(client *rdmanl.Client, h *Hardware) (fell bool, 
 	var sample Values
 	if h.Path == PortRead {
 		var counters rdmanl.Counters
+		began := time.Now()
 		counters, err = client.PortCounters(r.port.id)
-		sample = r.port.reader.names.values(counters)
+		commands := 3 + len(counters.Names)*len(r.expected)
+		r.port.pace.command = time.Since(began) / time.Duration(commands)
+		sample = valuesOf(counters)
 		r.guard.noteEnabled(sample.Names)
 	} else {
 		sample, err = r.guard.readSafely()
@@ -146,7 +157,7 @@ func (r *hardwareReader) dump(client *rdmanl.Client, h *Hardware) (Dump, error) 
 		dump.Counters = append(dump.Counters, Dynamic{
 			Identity: Identity{ID: c.ID, QPType: c.QPType, Thread: c.Thread},
 			QPs:      c.QPs,
-			Values:   r.port.reader.names.values(c.Counters),
+			Values:   valuesOf(c.Counters),
 		})
 	}
 	if r.lastDump != nil && !dump.sameCounters(*r.lastDump) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -275,6 +276,56 @@ func TestPortFiles(t *testing.T) {
 	equal(t, "after a reset", r.read().Ports[0].Files.Numbers, Numbers{2})
 }
 
+func TestRateIsNeverTheKernelsFallback(t *testing.T) {
+	for _, c := range []struct {
+		file     string
+		megabits uint32
+		want     Link
+	}{
+		{"400 Gb/sec (4X NDR)", 0, Link{Speed: "400 Gb/sec", BytesPerSecond: 50e9, Width: "4X"}},
+		{"10 Gb/sec (4X SDR)", 400_000, Link{Speed: "400 Gb/sec", BytesPerSecond: 50e9, Width: "4X"}},
+		{"40 Gb/sec (4X QDR)", 800_000, Link{Speed: "800 Gb/sec", BytesPerSecond: 100e9}},
+		{"40 Gb/sec (4X QDR)", 40_000, Link{Speed: "40 Gb/sec", BytesPerSecond: 5e9, Width: "4X"}},
+		{"40 Gb/sec (4X QDR)", 1<<32 - 1, Link{}},
+	} {
+		k := mlx5(t, &fake.Port{Names: fake.Fixed, Netdev: "eth0"})
+		k.Write("class/infiniband/rocep1s0/ports/1/rate", c.file)
+		k.Megabits = c.megabits
+		c.want.Layer, c.want.State, c.want.PhysicalState, c.want.Netdev = Ethernet, 4, 5, "eth0"
+		r := newRig(t, k, Options{Link: true})
+		equal(t, c.file, *r.read().Ports[0].Link, c.want)
+		k.Requests()
+		equal(t, c.file+" again", *r.read().Ports[0].Link, c.want)
+		equal(t, "asks again", strings.Contains(ops(k), "speed"), c.want.Speed == "")
+
+		k.Write("class/net/eth0/carrier_changes", "2")
+		r.read()
+		equal(t, "asks after a change of carrier", strings.Contains(ops(k), "speed"), c.megabits > 0)
+	}
+}
+
+func TestSlowEthtoolGetsTheLockRarely(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := mlx5(t, &fake.Port{Names: fake.Fixed, Netdev: "eth0"})
+		k.Statistics["eth0"] = []fake.Statistic{{Name: "rx_discards_phy"}}
+		var held time.Duration
+		k.Before = func(r fake.Request) {
+			if r.Op == fake.Ethtool {
+				held += 2 * time.Second
+				time.Sleep(2 * time.Second)
+			}
+		}
+		r, began := newRig(t, k, Options{Ethtool: true}), time.Now()
+		for range 600 {
+			r.read()
+			time.Sleep(time.Second)
+		}
+		if share := held.Seconds() / time.Since(began).Seconds(); share > 0.11 || share == 0 {
+			t.Errorf("the lock was held for %.2f of the time", share)
+		}
+	})
+}
+
 func TestBond(t *testing.T) {
 	k := fake.New(t, &fake.Device{Name: "mlx5_bond_0", Ports: []*fake.Port{{Names: fake.Fixed, Netdev: "bond0"}}}, &fake.Device{Name: "mlx5_other_0"})
 	k.Write("class/net/bond0/bonding/mode", "802.3ad 4")
@@ -354,10 +405,10 @@ func TestHungDevicesDoNotStarveTheRest(t *testing.T) {
 	r := newRig(t, k, Options{})
 	stuck.Add(hung)
 	for _, d := range r.devices()[:hung] {
-		reads.Go(func() { r.host.NewReader(nil).Read(d, Everything, time.Time{}) })
+		reads.Go(func() { r.host.NewReader(nil).Read(d, Everything, time.Now()) })
 	}
 	stuck.Wait()
-	equal(t, "samples", len(r.reader.Read(r.devices()[hung], Everything, time.Time{}).Ports[0].Hardware.Samples), 1)
+	equal(t, "samples", len(r.reader.Read(r.devices()[hung], Everything, time.Now()).Ports[0].Hardware.Samples), 1)
 	close(release)
 	reads.Wait()
 }

@@ -129,9 +129,11 @@ type Link struct {
 	Layer         string               `json:"layer"`
 	State         rdmanl.PortState     `json:"state"`
 	PhysicalState rdmanl.PhysicalState `json:"physical_state"`
-	// Speed is the rate as the kernel spells it. BytesPerSecond is 0 if unknown.
+	// Speed is the rate as the kernel spells it, and Width its lanes, as "4X". A
+	// port that is down or whose rate is unknown has no Speed and no BytesPerSecond.
 	Speed          string  `json:"speed,omitempty"`
 	BytesPerSecond float64 `json:"bytes_per_second,omitempty"`
+	Width          string  `json:"width,omitempty"`
 	Netdev         string  `json:"netdev,omitempty"`
 	// CarrierDowns counts the times that Netdev lost its carrier.
 	CarrierDowns *uint32 `json:"carrier_downs,omitempty"`

@@ -1,6 +1,8 @@
 package counters
 
 import (
+	"slices"
+
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 	"github.com/rdmastatd/rdmastatd/validate"
 )
@@ -24,6 +26,21 @@ type Totals struct {
 	Results []Result
 }
 
+// Completed returns the totals with the rest of their Reading, which the finish
+// function of [Reader.ReadInStages] has returned.
+func (t Totals) Completed(r *Reading) Totals {
+	t.Reading, t.Ports, t.Results = r, slices.Clone(t.Ports), slices.Clone(t.Results)
+	for i := range t.Ports {
+		t.Ports[i].Port = &r.Ports[i]
+	}
+	for i, result := range r.Results {
+		if result.Collector != CollectHardware {
+			t.Results[i] = result
+		}
+	}
+	return t
+}
+
 // PortTotals are the totals of one port.
 type PortTotals struct {
 	*Port
@@ -44,6 +61,9 @@ type PortTotals struct {
 	// seen. They never fall, and are lower bounds.
 	Sums   []TypeSum
 	Owners []OwnerSum
+
+	// virtual marks a virtual function, which reads 0 for the physical port's counters.
+	virtual bool
 }
 
 // A Census counts dynamic counters by status.

@@ -6,6 +6,9 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+
+	"github.com/rdmastatd/rdmastatd/internal/text"
+	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
 
 // Values are named numbers in the kernel's order. Names are distinct, and are
@@ -13,6 +16,10 @@ import (
 type Values struct {
 	Names   []string `json:"names,omitempty"`
 	Numbers Numbers  `json:"values"`
+}
+
+func valuesOf(kernel rdmanl.Counters) Values {
+	return Values{Names: text.EscapeNames(kernel.Names), Numbers: kernel.Values}
 }
 
 // Get returns the number with a name.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rdmastatd/rdmastatd/counters"
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
+	"github.com/rdmastatd/rdmastatd/internal/memo"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
 
@@ -27,7 +28,7 @@ type Content struct {
 type collector struct {
 	exposition
 	content Content
-	plans   []plan
+	plans   memo.Cache[plan]
 	ethtool map[string]target
 }
 
@@ -152,9 +153,8 @@ func (c *collector) link(d counters.Device, link *counters.Link, l labels) {
 	if link == nil {
 		return
 	}
-	// link_width is always empty, as in rdma_exporter: the kernel has no such file.
 	c.set(portInfo, 1, l, "netdev", link.Netdev, "link_layer", link.Layer, "state", link.State.String(),
-		"phys_state", link.PhysicalState.String(), "link_width", "", "link_speed", link.Speed,
+		"phys_state", link.PhysicalState.String(), "link_width", link.Width, "link_speed", link.Speed,
 		"pci_addr", d.Address, "is_vf", strconv.FormatBool(d.ParentAddress != ""), "pf_device", d.Parent)
 	c.set(portState, float64(link.State), l)
 	c.set(physicalState, float64(link.PhysicalState), l)

@@ -43,7 +43,7 @@ func demoReport(t testing.TB, devices int) counters.Report {
 	must(t, err)
 	report := counters.Report{NetnsMode: "shared"}
 	for i := range devices {
-		r := host.Read(listed[i%len(listed)], counters.Everything, time.Time{})
+		r, _ := host.ReadInStages(listed[i%len(listed)], counters.Everything)
 		r.Device.Name = fmt.Sprint("mlx5_", i)
 		ledger := counters.Ledger{Owners: counters.OwnerLimits{Names: []string{"packet_seq_err"}, Max: 8}}
 		report.Devices = append(report.Devices, ledger.Apply(&r))

@@ -39,7 +39,7 @@ var (
 		"The port's link and function."}
 	portState     = Metric{"rdma_port_state", "device port", "1 down, 2 init, 3 armed, 4 active, 5 active defer."}
 	physicalState = Metric{"rdma_port_physical_state", "device port", "1 sleep, 2 polling, 3 disabled, 4 training, 5 link up, 6 recovery, 7 test."}
-	portRate      = Metric{"rdma_port_rate_bytes_per_second", "device port", "The line rate."}
+	portRate      = Metric{"rdma_port_rate_bytes_per_second", "device port", "The line rate of a port that is up, if it is known."}
 	xmitBytes     = Metric{"rdma_port_xmit_bytes_total", "device port", "Bytes sent."}
 	rcvBytes      = Metric{"rdma_port_rcv_bytes_total", "device port", "Bytes received."}
 	saturated     = Metric{"rdma_counter_saturated", "device port counter", "1 for a narrow counter that is stuck at its maximum."}

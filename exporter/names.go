@@ -84,8 +84,6 @@ func (a nameList) equal(b nameList) bool {
 		slices.Equal(a.optional, b.optional) && slices.Equal(a.files, b.files) && slices.Equal(a.refused, b.refused)
 }
 
-const maxPlans = 64
-
 // A plan is the targets of a list, worked out once.
 type plan struct {
 	list    nameList
@@ -93,14 +91,7 @@ type plan struct {
 }
 
 func (c *collector) targets(list nameList) []target {
-	for _, p := range c.plans {
-		if p.list.equal(list) {
-			return p.targets
-		}
-	}
-	targets := c.plan(list)
-	c.plans = append(c.plans[max(0, len(c.plans)-maxPlans+1):], plan{list, targets})
-	return targets
+	return c.plans.Get(func(p plan) bool { return p.list.equal(list) }, func() plan { return plan{list, c.plan(list)} }).targets
 }
 
 func (c *collector) plan(list nameList) []target {

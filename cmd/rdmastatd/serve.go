@@ -38,14 +38,17 @@ func serve(c *config.Config) error {
 	}
 	log.Info("starting", "version", release(), "demo", c.Read.Demo)
 
-	c.Read.Repeated = true
-	source, bootID, err := probe.Source(c.Read)
+	dir := stateDir(c, log)
+	if c.Read.Repeated = true; dir != "" {
+		c.Read.JournalDir = filepath.Join(dir, "calls")
+	}
+	source, bootID, err := probe.Source(c.Read, log)
 	if err != nil {
 		return err
 	}
 	m := monitor.New(monitor.Config{
 		Source: source, Collectors: c.Read.Options().Collectors(), Owners: c.Read.Limits(), Timeout: c.Read.Timeout,
-		State: monitor.OpenState(stateDir(c, log), bootID, log), Log: log,
+		State: monitor.OpenState(dir, bootID, log), Log: log,
 	})
 	server, err := exporter.NewServer(exporter.Config{
 		Content: exporter.Content{Version: release(), Demo: c.Read.Demo, NoOptional: !c.Serve.Optional, NoSums: !c.Serve.Sums},
@@ -70,16 +73,16 @@ func serve(c *config.Config) error {
 		stopSupervising()
 	}()
 	notify(daemon.SdNotifyReady)
-	m.Run(supervised, schedule(c))
+	m.Run(supervised, intervals(c))
 	return err
 }
 
 // notify tells systemd, if it is there. If that fails, systemd acts on it.
 func notify(state string) { _, _ = daemon.SdNotify(false, state) }
 
-func schedule(c *config.Config) monitor.Schedule {
+func intervals(c *config.Config) monitor.Intervals {
 	watchdog, _ := daemon.SdWatchdogEnabled(false) // 0 without one
-	s := monitor.Schedule{Poll: c.Serve.PollInterval, Heartbeat: watchdog / 2, Alive: func() { notify(daemon.SdNotifyWatchdog) }}
+	s := monitor.Intervals{Poll: c.Serve.PollInterval, Heartbeat: watchdog / 2, Alive: func() { notify(daemon.SdNotifyWatchdog) }}
 	if c.Read.Owners {
 		s.Sample = c.Read.OwnerInterval
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rdmastatd/rdmastatd/internal/config"
 	"github.com/rdmastatd/rdmastatd/internal/probe"
+	"github.com/rdmastatd/rdmastatd/internal/scan"
 )
 
 func printSnapshot(c *config.Config) error {
@@ -15,7 +16,7 @@ func printSnapshot(c *config.Config) error {
 	return nil
 }
 
-func writeSnapshot(read config.Read) error {
+func writeSnapshot(read scan.Settings) error {
 	deadline := time.Now().Add(read.Timeout)
 	read.Carrier = true
 	p, err := probe.Start(read)

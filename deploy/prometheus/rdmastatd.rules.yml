@@ -6,7 +6,6 @@ groups:
         expr: rate(rdma_port_xmit_bytes_total[5m])
       - record: port:rdma_rcv_bytes:rate5m
         expr: rate(rdma_port_rcv_bytes_total[5m])
-      # A RoCE port that is down reports 40 Gb/s, whatever its speed.
       - record: port:rdma_active_rate_bytes_per_second
         expr: rdma_port_rate_bytes_per_second and rdma_port_state == 4
       - record: port:rdma_lost_packets:rate5m

@@ -10,8 +10,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rdmastatd/rdmastatd/counters"
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
 	"github.com/rdmastatd/rdmastatd/internal/health"
+	"github.com/rdmastatd/rdmastatd/internal/scan"
 )
 
 // A Command is what the program was asked to do.
@@ -30,7 +32,7 @@ const (
 // Config is every setting, checked.
 type Config struct {
 	Command Command
-	Read    Read
+	Read    scan.Settings
 	Serve   ServeConfig
 	Check   CheckConfig
 	Top     TopConfig
@@ -104,6 +106,16 @@ func (c *Config) finish(onCommandLine func(name string) bool) error {
 		}
 	}
 	return nil
+}
+
+// NoteIdleExclusions adds a notice for each exclusion that misses all of a
+// host's devices.
+func (c *Config) NoteIdleExclusions(devices []counters.Device) {
+	for _, pattern := range c.Read.Exclude {
+		if len(devices) > 0 && !slices.ContainsFunc(devices, pattern.Matches) {
+			c.Notices = append(c.Notices, fmt.Sprintf("the exclusion %q matches no device's whole name or address", pattern))
+		}
+	}
 }
 
 // A source is one setting's values from one place.

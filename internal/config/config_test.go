@@ -13,9 +13,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/internal/scan"
 )
 
-var patternsByText = cmp.Transformer("String", Pattern.String)
+var patternsByText = cmp.Transformer("String", scan.Pattern.String)
 
 // parse takes words that are variables if they are upper case, and else arguments.
 func parse(t *testing.T, file, words string) (*Config, error) {

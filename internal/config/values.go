@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
+	"github.com/rdmastatd/rdmastatd/internal/scan"
 )
 
 var errEmpty = errors.New("the value is empty")
@@ -88,14 +89,14 @@ func addParsed[T any](to *[]T, s string, parse func(string) (T, error)) error {
 	return err
 }
 
-func addPattern(to *[]Pattern, s string) error {
+func addPattern(to *[]scan.Pattern, s string) error {
 	if s == "" {
 		return errEmpty
 	}
 	if strings.Contains(s, ",") && !strings.ContainsAny(s, "{[") {
 		return fmt.Errorf("%q is a list; give each device by itself, or write a|b", s)
 	}
-	return addParsed(to, s, func(s string) (p Pattern, err error) {
+	return addParsed(to, s, func(s string) (p scan.Pattern, err error) {
 		err = p.UnmarshalText([]byte(s))
 		return p, err
 	})
@@ -105,7 +106,7 @@ func splitList(s string) []string {
 	return strings.FieldsFunc(s, func(r rune) bool { return r == ',' || r == ' ' || r == '\t' })
 }
 
-func addExactNames(to *[]Pattern, s string) error {
+func addExactNames(to *[]scan.Pattern, s string) error {
 	for _, name := range splitList(s) {
 		if err := addPattern(to, regexp.QuoteMeta(name)); err != nil {
 			return err

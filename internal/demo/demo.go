@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/counters"
-	"github.com/rdmastatd/rdmastatd/internal/monitor"
+	"github.com/rdmastatd/rdmastatd/internal/scan"
 	"github.com/rdmastatd/rdmastatd/internal/snapshot"
 )
 
@@ -23,7 +23,7 @@ var recording []byte
 // recordedSeconds is the traffic that record.sh adds between its snapshots.
 const recordedSeconds = 1
 
-// A Host is the recording as a [monitor.Source].
+// A Host is the recording as a [scan.Source].
 type Host struct {
 	options       counters.Options
 	first, second snapshot.Snapshot
@@ -48,7 +48,7 @@ func New(options counters.Options) (*Host, error) {
 // BootID stands for the id of a boot.
 func (h *Host) BootID() string { return "demo-" + h.boot.Format(time.DateOnly) }
 
-// Devices implements [monitor.Source].
+// Devices implements [scan.Source].
 func (h *Host) Devices() (devices []counters.Device, _ error) {
 	for _, r := range h.second.Readings {
 		if h.options.Select == nil || h.options.Select(r.Device) {
@@ -58,17 +58,17 @@ func (h *Host) Devices() (devices []counters.Device, _ error) {
 	return devices, nil
 }
 
-// NetnsMode implements [monitor.Source].
+// NetnsMode implements [scan.Source].
 func (h *Host) NetnsMode() string { return h.second.NetnsMode }
 
-// NewReader implements [monitor.Source].
-func (h *Host) NewReader(*counters.Ledger) monitor.Reader { return h }
+// NewReader implements [scan.Source].
+func (h *Host) NewReader(*counters.Ledger) scan.Reader { return h }
 
-// Close implements [monitor.Reader].
+// Close implements [scan.Source] and [scan.Reader].
 func (*Host) Close() {}
 
-// Read implements [monitor.Reader].
-func (h *Host) Read(device counters.Device, _ counters.Scope, _ time.Time) counters.Reading {
+// ReadInStages implements [scan.Reader].
+func (h *Host) ReadInStages(device counters.Device, _ counters.Scope) (counters.Reading, func(time.Time) counters.Reading) {
 	i := slices.IndexFunc(h.second.Readings, func(r counters.Reading) bool { return r.Device == device })
 	r, on := h.second.Readings[i], h.options.Collectors()
 	r.Time = time.Now()
@@ -88,7 +88,7 @@ func (h *Host) Read(device counters.Device, _ counters.Scope, _ time.Time) count
 	if !h.options.Owners {
 		r.Holders = nil
 	}
-	return r
+	return r, nil
 }
 
 // trim removes what the collectors that are off would not have read.

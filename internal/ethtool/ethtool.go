@@ -1,5 +1,9 @@
-// Package ethtool reads a chosen few of an interface's driver statistics,
-// which only the SIOCETHTOOL ioctl gives.
+// Package ethtool reads the driver statistics that the catalogue knows, which
+// only the SIOCETHTOOL ioctl gives.
+//
+// mlx5 answers that ioctl with about 43 firmware commands, and reports success
+// whatever becomes of them. When one is refused, the values are old, or zero, or
+// five places away from their names. An [Interface] detects the last two.
 package ethtool
 
 import (
@@ -8,86 +12,86 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/rdmastatd/rdmastatd/counters/catalog"
 	"github.com/rdmastatd/rdmastatd/internal/checked"
+	"github.com/rdmastatd/rdmastatd/internal/memo"
+	"github.com/rdmastatd/rdmastatd/internal/schedule"
 )
 
 const (
-	// MaxStatistics is several times what mlx5 has been seen to list.
-	MaxStatistics = 1 << 17
+	// Commands is about how many firmware commands a read takes on mlx5.
+	Commands = 43
+	// maxStatistics is several times what mlx5 has been seen to list.
+	maxStatistics = 1 << 17
 
 	nameSize  = 32 // ETH_GSTRING_LEN
 	valueSize = 8
 	statsSet  = 1 // ETH_SS_STATS
-	maxTables = 8
-	maxTries  = 3
 )
 
 // An Ioctl sends the request at the start of a buffer to an interface, and
 // returns that buffer, which is valid until the next call.
 type Ioctl func(netdev string, request []uint32) ([]byte, error)
 
-// A Client reads statistics. Each call holds the RTNL lock and can block on
-// it without limit. It is not safe for concurrent use.
+// A Client makes ethtool calls. Each holds the RTNL lock and can block on it
+// without limit. It is not safe for concurrent use.
 type Client struct {
-	ioctl  Ioctl
-	wanted func(name string) bool
-	// tables are the latest distinct name lists, which interfaces share.
-	tables []*Table
+	ioctl Ioctl
+	// tables are shared between interfaces.
+	tables memo.Cache[*table]
 }
 
-// New returns a Client for the statistics that wanted accepts.
-func New(ioctl Ioctl, wanted func(name string) bool) *Client {
-	return &Client{ioctl: ioctl, wanted: wanted}
+// New returns a Client.
+func New(ioctl Ioctl) *Client { return &Client{ioctl: ioctl} }
+
+// AwaitLock makes a call that needs the RTNL lock and no firmware. After it, a
+// slow call can be blamed on the card and not on another holder of the lock.
+func (c *Client) AwaitLock(netdev string) {
+	_, _ = c.ioctl(netdev, []uint32{unix.ETHTOOL_GMSGLVL, 0}) // the next call reports any failure
 }
 
-// A Table is an interface's list of names, and where the wanted ones stand.
-type Table struct {
-	// Names are the wanted names. They are shared and must not be modified.
-	Names     []string
-	positions []int
-	raw       []byte
-}
-
-// Read returns the wanted statistics of an interface and their table. last is
-// the table of the previous read, or nil.
-//
-// A change of settings can move the names and keep their count, as with PFC on
-// another priority. So values count only between two equal listings, of which
-// last is the first.
-func (c *Client) Read(netdev string, last *Table) (*Table, []uint64, error) {
-	for range maxTries {
-		var values []uint64
-		if last != nil {
-			raw, err := c.array(netdev, valueSize, unix.ETHTOOL_GSTATS, 0)
-			if err != nil {
-				return nil, nil, err
-			}
-			values = last.pick(raw)
-		}
-		raw, err := c.array(netdev, nameSize, unix.ETHTOOL_GSTRINGS, statsSet, 0)
-		if err != nil {
-			return nil, nil, err
-		}
-		if values != nil && bytes.Equal(raw, last.raw) {
-			return last, values, nil
-		}
-		last = c.table(raw)
+// Speed returns an interface's speed in Mb/s, or 0 if it is unknown. The sysfs
+// file with the same value spins for as long as the RTNL lock is held.
+func (c *Client) Speed(netdev string) (uint32, error) {
+	// These are the size of struct ethtool_cmd, and the places of its speed's halves.
+	const words, lowAt, highAt = 11, 12, 28
+	reply, err := c.call(netdev, append([]uint32{unix.ETHTOOL_GSET}, make([]uint32, words-1)...))
+	if err != nil {
+		return 0, err
 	}
-	return nil, nil, fmt.Errorf("ethtool %s: the names changed during each of %d reads", netdev, maxTries)
+	speed := uint32(binary.NativeEndian.Uint16(reply[highAt:]))<<16 | uint32(binary.NativeEndian.Uint16(reply[lowAt:]))
+	if int32(speed) == unix.SPEED_UNKNOWN {
+		return 0, nil
+	}
+	return speed, nil
+}
+
+func (c *Client) call(netdev string, request []uint32) ([]byte, error) {
+	began := time.Now()
+	reply, err := c.ioctl(netdev, request)
+	switch {
+	case errors.Is(err, unix.EFAULT):
+		err = fmt.Errorf("more than %d statistics", maxStatistics)
+	case err == nil && time.Since(began) > schedule.TimedOutAfter:
+		// The reply cannot be trusted, and a further call would time out as well.
+		err = unix.ETIMEDOUT
+	}
+	if err != nil {
+		return nil, fmt.Errorf("ethtool %s: %w", netdev, err)
+	}
+	return reply, nil
 }
 
 // array makes a request whose last word the kernel replaces with a count, and
 // returns the items that follow it.
 func (c *Client) array(netdev string, itemSize uint64, request ...uint32) ([]byte, error) {
-	reply, err := c.ioctl(netdev, request)
-	if errors.Is(err, unix.EFAULT) {
-		err = fmt.Errorf("more than %d statistics", MaxStatistics)
-	}
+	reply, err := c.call(netdev, request)
 	if err != nil {
-		return nil, fmt.Errorf("ethtool %s: %w", netdev, err)
+		return nil, err
 	}
 	items := reply[4*len(request):]
 	count := binary.NativeEndian.Uint32(reply[4*(len(request)-1):])
@@ -98,33 +102,56 @@ func (c *Client) array(netdev string, itemSize uint64, request ...uint32) ([]byt
 	return items[:size], nil
 }
 
-// pick returns the wanted values, or nil if raw has another count than t.
-func (t *Table) pick(raw []byte) []uint64 {
-	if len(raw)/valueSize != len(t.raw)/nameSize {
-		return nil
+// values returns all of an interface's statistics, in the space of buffer.
+func (c *Client) values(netdev string, buffer []uint64) ([]uint64, error) {
+	raw, err := c.array(netdev, valueSize, unix.ETHTOOL_GSTATS, 0)
+	values := slices.Grow(buffer[:0], len(raw)/valueSize)
+	for ; len(raw) > 0; raw = raw[valueSize:] {
+		values = append(values, binary.NativeEndian.Uint64(raw))
 	}
-	values := make([]uint64, len(t.positions))
-	for i, position := range t.positions {
-		values[i] = binary.NativeEndian.Uint64(raw[position*valueSize:])
-	}
-	return values
+	return values, err
 }
 
-func (c *Client) table(raw []byte) *Table {
-	for _, t := range c.tables {
-		if bytes.Equal(t.raw, raw) {
-			return t
-		}
+// A table is an interface's list of names, and where the known ones stand.
+type table struct {
+	raw []byte
+	// names are the known names, and positions their places in the list.
+	names     []string
+	positions []int
+	// gauges are the positions of the values that can fall.
+	gauges []int
+}
+
+func (t *table) size() int { return len(t.raw) / nameSize }
+
+// names lists an interface's statistics. Equal lists give the same table.
+func (c *Client) names(netdev string) (*table, error) {
+	raw, err := c.array(netdev, nameSize, unix.ETHTOOL_GSTRINGS, statsSet, 0)
+	if err != nil {
+		return nil, err
 	}
-	t := &Table{raw: bytes.Clone(raw)}
-	for position := range len(raw) / nameSize {
+	return c.tables.Get(func(t *table) bool { return bytes.Equal(t.raw, raw) }, func() *table { return newTable(raw) }), nil
+}
+
+func newTable(raw []byte) *table {
+	t := &table{raw: bytes.Clone(raw)}
+	for position := range t.size() {
 		// A name that fills its slot has no terminator, and ends with the slot.
 		name := unix.ByteSliceToString(raw[position*nameSize:][:nameSize])
-		if c.wanted(name) && !slices.Contains(t.Names, name) {
-			t.Names = append(t.Names, name)
-			t.positions = append(t.positions, position)
+		if s, known := catalog.LookupEthtool(name); known && !slices.Contains(t.names, name) {
+			t.names, t.positions = append(t.names, name), append(t.positions, position)
+			if s.Gauge {
+				t.gauges = append(t.gauges, position)
+			}
 		}
 	}
-	c.tables = append([]*Table{t}, c.tables[:min(len(c.tables), maxTables-1)]...)
 	return t
+}
+
+// isShifted reports whether the driver left out a priority's pause counters
+// after it had counted them, so that the list ends in that many blank names.
+func (t *table) isShifted() bool {
+	const pauseCounters = 5
+	blank := (len(t.raw) - len(bytes.TrimRight(t.raw, "\x00"))) / nameSize
+	return blank > 0 && blank%pauseCounters == 0
 }

@@ -21,7 +21,7 @@ func Kernel() Ioctl {
 	fd := -1
 	return func(netdev string, request []uint32) (_ []byte, err error) {
 		if buffer == nil {
-			if buffer, err = mapGuarded(MaxStatistics * nameSize); err != nil {
+			if buffer, err = mapGuarded(maxStatistics * nameSize); err != nil {
 				return nil, err
 			}
 		}

@@ -33,6 +33,8 @@ type Kernel struct {
 	Mangle func(Request, []byte) []byte
 	// Statistics are each interface's ethtool counters, in order.
 	Statistics map[string][]Statistic
+	// Megabits is the speed of every interface.
+	Megabits uint32
 	// Sysfs is the root of the files.
 	Sysfs string
 
@@ -183,7 +185,18 @@ func (k *Kernel) Overruns() int {
 
 // Ethtool answers the ioctl.
 func (k *Kernel) Ethtool(netdev string, request []uint32) ([]byte, error) {
-	k.note(Request{Op: Ethtool, Netdev: netdev})
+	switch request[0] {
+	case unix.ETHTOOL_GMSGLVL:
+		return nil, nil
+	case unix.ETHTOOL_GSET:
+		k.note(Request{Op: Speed, Netdev: netdev})
+		request[3], request[7] = k.Megabits&0xffff, k.Megabits>>16
+		return binary.Append(nil, binary.NativeEndian, request)
+	case unix.ETHTOOL_GSTATS:
+		k.note(Request{Op: Ethtool, Netdev: netdev})
+	default:
+		k.note(Request{Op: EthtoolNames, Netdev: netdev})
+	}
 	statistics, ok := k.Statistics[netdev]
 	if !ok {
 		return nil, unix.EOPNOTSUPP

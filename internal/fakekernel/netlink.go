@@ -17,18 +17,20 @@ type Op string
 
 // The kinds of request.
 const (
-	Devices   Op = "devices"
-	PortState Op = "state"
-	Names     Op = "names"
-	Mode      Op = "mode"
-	SetMode   Op = "set"
-	Dump      Op = "dump"
-	Get       Op = "get"
-	PortRead  Op = "port"
-	Resources Op = "resources"
-	Contexts  Op = "contexts"
-	Domains   Op = "domains"
-	Ethtool   Op = "ethtool"
+	Devices      Op = "devices"
+	PortState    Op = "state"
+	Names        Op = "names"
+	Mode         Op = "mode"
+	SetMode      Op = "set"
+	Dump         Op = "dump"
+	Get          Op = "get"
+	PortRead     Op = "port"
+	Resources    Op = "resources"
+	Contexts     Op = "contexts"
+	Domains      Op = "domains"
+	Ethtool      Op = "ethtool"
+	EthtoolNames Op = "ethtool names"
+	Speed        Op = "speed"
 )
 
 // A Request is what the kernel was asked.

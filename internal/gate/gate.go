@@ -17,6 +17,7 @@ import (
 	"github.com/rdmastatd/rdmastatd/internal/config"
 	"github.com/rdmastatd/rdmastatd/internal/health"
 	"github.com/rdmastatd/rdmastatd/internal/probe"
+	"github.com/rdmastatd/rdmastatd/internal/scan"
 	"github.com/rdmastatd/rdmastatd/internal/snapshot"
 )
 
@@ -28,7 +29,7 @@ const (
 
 // Run returns the verdict. Whatever goes wrong on the way is a finding, and
 // only bad usage is an error.
-func Run(read config.Read, check config.CheckConfig) (health.Verdict, error) {
+func Run(read scan.Settings, check config.CheckConfig) (health.Verdict, error) {
 	now, baseline, err := take(read, check)
 	if err != nil {
 		return health.Unread(err, check.Criteria, check.From == ""), nil
@@ -63,7 +64,7 @@ func Run(read config.Read, check config.CheckConfig) (health.Verdict, error) {
 }
 
 // take returns the snapshot to judge and, for a window, its baseline.
-func take(read config.Read, check config.CheckConfig) (now snapshot.Snapshot, _ *health.Baseline, err error) {
+func take(read scan.Settings, check config.CheckConfig) (now snapshot.Snapshot, _ *health.Baseline, err error) {
 	if check.From != "" {
 		now, err = snapshot.Load(check.From)
 		return now, nil, err
@@ -72,7 +73,7 @@ func take(read config.Read, check config.CheckConfig) (now snapshot.Snapshot, _ 
 	// Only what can change the verdict is read.
 	read.Link = read.Link || len(check.Expect) > 0 || check.Compares()
 	read.Carrier, read.Ethtool = check.Compares(), read.Ethtool && check.Compares()
-	read.Resources, read.Owners = false, false
+	read.Resources, read.Owners, read.ConfirmEthtool = false, false, true
 	p, err := probe.Start(read)
 	if err != nil {
 		return now, nil, err
@@ -113,7 +114,7 @@ func loadBaseline(check config.CheckConfig, now snapshot.Snapshot) (*health.Base
 
 // selectsByPresentName applies the filters to a baseline's device under the
 // name that it has now, since a rename can take it out of them.
-func selectsByPresentName(read config.Read, check config.CheckConfig, now snapshot.Snapshot) func(counters.Device) bool {
+func selectsByPresentName(read scan.Settings, check config.CheckConfig, now snapshot.Snapshot) func(counters.Device) bool {
 	present := sync.OnceValue(func() (readings []counters.Reading) {
 		if check.From != "" || read.Demo {
 			return now.Readings

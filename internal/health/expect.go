@@ -75,6 +75,8 @@ type candidate struct {
 	port   counters.Port
 }
 
+const rateUnknown = "rate unknown"
+
 // shortfall says why a port cannot meet an expectation, or "" if it can.
 func (e Expectation) shortfall(p counters.Port) string {
 	switch link := p.Link; {
@@ -85,7 +87,7 @@ func (e Expectation) shortfall(p counters.Port) string {
 	case e.Link != "" && link.Layer != linkLayers[e.Link]:
 		return link.Layer
 	case e.Gigabits > 0 && link.BytesPerSecond == 0:
-		return "rate unknown"
+		return rateUnknown
 	case e.Gigabits > 0 && link.BytesPerSecond != e.Gigabits*1e9/8:
 		return link.Speed
 	}
@@ -144,6 +146,16 @@ func (v *Verdict) judgeExpectations(readings []counters.Reading, expectations []
 			Meaning: "Fewer ports are active with these properties than this node should have.",
 			Remedy:  "Check the cables, the switch ports and the driver of the ports that are missing."}
 		var others []string
+		// Ports that lack only a known rate may well meet the expectation.
+		unknown := 0
+		for j, c := range m.ports {
+			if _, held := m.holder[j]; !held && e.shortfall(c.port) == rateUnknown {
+				unknown++
+			}
+		}
+		if found[i]+unknown >= e.Ports {
+			f.Severity, f.Remedy = Unknown, "This kernel cannot tell the port's rate. Upgrade it, or leave rate= out."
+		}
 		for j, c := range m.ports {
 			if _, held := m.holder[j]; held {
 				continue

@@ -1,9 +1,9 @@
 package monitor
 
 import (
-	"bytes"
 	"context"
 	"log/slog"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -12,17 +12,21 @@ import (
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/internal/scan"
+	"github.com/rdmastatd/rdmastatd/internal/schedule"
 )
 
 const timeout = 5 * time.Second
 
 // A stub is a host with one device, whose reads take a set time.
 type stub struct {
-	mu     sync.Mutex
-	takes  time.Duration
-	value  uint64
-	absent bool
-	reads  []counters.Scope
+	mu         sync.Mutex
+	takes      time.Duration
+	value      uint64
+	absent     bool
+	reloads    uint64
+	netnsTakes time.Duration
+	reads      []counters.Scope
 }
 
 func (s *stub) set(change func()) {
@@ -34,17 +38,21 @@ func (s *stub) set(change func()) {
 func (s *stub) Devices() (devices []counters.Device, _ error) {
 	s.set(func() {
 		if !s.absent {
-			devices = []counters.Device{{Name: "d", Registration: 7, Address: "0000:01:00.0", Driver: "mlx5_core"}}
+			devices = []counters.Device{{Name: "d", Registration: 7 + s.reloads, Address: "0000:01:00.0", Driver: "mlx5_core"}}
 		}
 	})
 	return devices, nil
 }
 
-func (*stub) NetnsMode() string                   { return "" }
-func (s *stub) NewReader(*counters.Ledger) Reader { return s }
-func (*stub) Close()                              {}
+func (s *stub) NetnsMode() string {
+	time.Sleep(s.netnsTakes)
+	return "shared"
+}
 
-func (s *stub) Read(d counters.Device, scope counters.Scope, _ time.Time) (r counters.Reading) {
+func (s *stub) NewReader(*counters.Ledger) scan.Reader { return s }
+func (*stub) Close()                                   {}
+
+func (s *stub) ReadInStages(d counters.Device, scope counters.Scope) (r counters.Reading, _ func(time.Time) counters.Reading) {
 	s.set(func() {
 		s.reads = append(s.reads, scope)
 		r = counters.Reading{
@@ -55,24 +63,38 @@ func (s *stub) Read(d counters.Device, scope counters.Scope, _ time.Time) (r cou
 		}
 	})
 	time.Sleep(r.Busy())
-	return r
+	return r, nil
+}
+
+type lockedBuffer struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
 }
 
 type rig struct {
 	*stub
 	*Monitor
 	t   *testing.T
-	log bytes.Buffer
+	log lockedBuffer
 }
 
 func newRig(t *testing.T, s *stub, stateDir string) *rig {
 	r := &rig{stub: s, t: t}
 	log := slog.New(slog.NewTextHandler(&r.log, nil))
 	r.Monitor = New(Config{Source: s, Collectors: []counters.Collector{counters.CollectHardware}, Timeout: timeout, State: OpenState(stateDir, "boot", log), Log: log})
-	t.Cleanup(func() {
-		s.set(func() { s.absent = true })
-		r.poll(counters.HardwareOnly)
-	})
+	t.Cleanup(r.scanner.Stop)
 	return r
 }
 
@@ -105,67 +127,35 @@ func (r *rig) total() uint64 {
 	return report.Devices[0].Ports[0].Counters.Numbers[0]
 }
 
-func TestOverlappingScrapesShareAFreshRead(t *testing.T) {
-	inBubble(t, time.Second, func(r *rig) {
-		var scrapes sync.WaitGroup
-		scrapes.Go(func() { r.want(time.Second, time.Second) })
-		time.Sleep(time.Second / 2)
-		for range 5 {
-			// The rest of the read in flight, the rest after it, and their own.
-			scrapes.Go(func() { r.want(2500*time.Millisecond, time.Second) })
-		}
-		if scrapes.Wait(); len(r.reads) != 2 {
-			r.t.Errorf("%d reads for 6 scrapes, want 2", len(r.reads))
-		}
-	})
-}
-
-func TestHang(t *testing.T) {
-	const quick = time.Millisecond
+func TestHangIsLoggedOnce(t *testing.T) {
 	inBubble(t, time.Hour, func(r *rig) {
 		r.want(timeout, noValue)
 		r.want(0, noValue)
-		r.set(func() { r.takes = quick })
-		time.Sleep(time.Hour - timeout + quick)
-		r.want(0, time.Hour+quick)
-		r.want(stallRest, quick)
+		r.set(func() { r.takes = 0 })
+		time.Sleep(2 * time.Hour)
+		r.want(0, 0)
 		if log := r.log.String(); strings.Count(log, "does not answer") != 1 || strings.Count(log, "answers again") != 1 {
 			r.t.Errorf("the log:\n%s", log)
 		}
 	})
 }
 
-func TestSlowDeviceIsServedLate(t *testing.T) {
-	const takes, interval = 8 * time.Second, 30 * time.Second
-	inBubble(t, takes, func(r *rig) {
-		r.want(timeout, noValue)
-		time.Sleep(interval - timeout)
-		for range 3 {
-			r.want(0, interval)
-			time.Sleep(interval)
-		}
-		r.want(0, interval)
-		r.want(timeout, noValue) // it is served once
-
-		time.Sleep(takes - timeout + time.Millisecond)
-		r.poll(counters.HardwareOnly)
-		reads := len(r.reads)
-		time.Sleep(takes - time.Second)
-		if r.set(func() { reads -= len(r.reads) }); reads != 0 {
-			r.t.Error("a device that is always slow did not get its whole rest")
-		}
+func TestNamespaceModeIsWithinTheDeadline(t *testing.T) {
+	inBubble(t, 0, func(r *rig) {
+		r.netnsTakes = time.Hour
+		r.want(timeout, timeout)
+		r.want(0, 0)
 	})
 }
 
-func TestQuickPollKeepsTheLateRead(t *testing.T) {
-	inBubble(t, 8*time.Second, func(r *rig) {
-		r.want(timeout, noValue)
-		time.Sleep(15 * time.Second)
-		r.set(func() { r.takes = time.Second })
-		r.poll(counters.HardwareOnly)
-		time.Sleep(10 * time.Second)
-		r.set(func() { r.takes = 8 * time.Second })
-		r.want(timeout, 30*time.Second+timeout)
+func TestReloadIsLoggedInOrder(t *testing.T) {
+	inBubble(t, 0, func(r *rig) {
+		r.total()
+		r.set(func() { r.reloads++ })
+		r.total()
+		if log := r.log.String(); !regexp.MustCompile(`went away.*\n.*appeared`).MatchString(log) {
+			r.t.Errorf("the log:\n%s", log)
+		}
 	})
 }
 
@@ -175,7 +165,7 @@ func TestRun(t *testing.T) {
 		beats := 0
 		var running sync.WaitGroup
 		running.Go(func() {
-			r.Run(ctx, Schedule{Poll: 20 * time.Second, Heartbeat: 15 * time.Second, Alive: func() { beats++ }})
+			r.Run(ctx, Intervals{Poll: 20 * time.Second, Heartbeat: 15 * time.Second, Alive: func() { beats++ }})
 		})
 		for range 4 { // scrapes make polls needless
 			time.Sleep(10 * time.Second)
@@ -204,7 +194,7 @@ func TestTotalsOutliveAGapInTheListing(t *testing.T) {
 			r.total()
 		}
 		r.set(func() { r.absent = true })
-		r.poll(counters.HardwareOnly)
+		r.scanner.Start(schedule.Poll)
 		r.set(func() { r.absent = false })
 		if got := r.total(); got != 6e9 {
 			r.t.Errorf("the total is %d", got)

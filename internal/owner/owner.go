@@ -46,6 +46,12 @@ type Proc string
 // Host is the usual mount.
 const Host Proc = "/proc"
 
+// BootID returns the id of the running boot, or "" if it cannot be read.
+func (p Proc) BootID() string {
+	id, _ := os.ReadFile(string(p) + "/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(id))
+}
+
 // Resolve returns the thread that had an id at the time seen. known is the
 // last answer for that id, if any, and stands if it is still the same thread.
 func (p Proc) Resolve(id uint32, seen Ticks, known Thread) (Thread, error) {

@@ -15,11 +15,12 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/rdmastatd/rdmastatd/internal/config"
+	"github.com/rdmastatd/rdmastatd/internal/scan"
 	"github.com/rdmastatd/rdmastatd/internal/snapshot"
 )
 
@@ -31,32 +32,42 @@ const (
 	// back, and grace how much longer than that a busy child may take.
 	maxMargin = 400 * time.Millisecond
 	grace     = 500 * time.Millisecond
+	// maxCrashReport is room for a panic and the stack of its goroutine.
+	maxCrashReport = 8 << 10
 	// errorPrefix begins a reply that is not a snapshot.
 	errorPrefix = "error: "
 )
 
 type request struct {
-	Read     config.Read
+	Settings scan.Settings
 	Deadline time.Time
 }
 
 // A Probe is a running child. It is not safe for concurrent use.
 type Probe struct {
-	read     config.Read
-	child    *os.Process
-	requests io.Writer
-	replies  chan []byte
+	settings scan.Settings
+	requests io.Closer
+	encoder  *json.Encoder
+	// crash is the start of what the child wrote to its standard error. It is set
+	// before replies is closed.
+	crash   []byte
+	replies chan []byte
 	// owed is how many replies are due to requests that timed out.
 	owed int
 }
 
-// Start starts a child that reads what read asks for.
-func Start(read config.Read) (*Probe, error) {
+// Start starts a child that reads what settings ask for.
+func Start(settings scan.Settings) (*Probe, error) {
+	// All of one user's commands share a journal, whatever their environment. This
+	// directory is in memory and writable on any host and in any container.
+	settings.JournalDir = fmt.Sprintf("/dev/shm/rdmastatd-%d", os.Geteuid())
 	// Descriptors that this process inherited must not reach the child either.
 	// Before Linux 5.11 this fails, and only the three streams are withheld.
 	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 
 	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{os.Args[0], ChildArg}, Dir: "/"}
+	// In a process group of its own, no key stops or ends it in the middle of a call.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	requests, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -65,15 +76,26 @@ func Start(read config.Read) (*Probe, error) {
 	if err != nil {
 		return nil, err
 	}
+	messages, err := cmd.StderrPipe()
+	if err != nil {
+		return nil, err
+	}
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("start the reading process: %w", err)
 	}
-	p := &Probe{read: read, child: cmd.Process, requests: requests, replies: make(chan []byte, 1)}
+	p := &Probe{settings: settings, requests: requests, encoder: json.NewEncoder(requests), replies: make(chan []byte, 1)}
+	crash := make(chan []byte)
+	go func() {
+		start, _ := io.ReadAll(io.LimitReader(messages, maxCrashReport))
+		_, _ = io.Copy(io.Discard, messages)
+		crash <- start
+	}()
 	go func() {
 		defer close(p.replies)
 		for lines := bufio.NewReaderSize(replies, 64<<10); ; {
 			line, err := lines.ReadBytes('\n')
 			if err != nil {
+				p.crash = <-crash
 				return
 			}
 			p.replies <- line
@@ -95,15 +117,13 @@ func (p *Probe) Read(deadline time.Time) (snapshot.Snapshot, error) {
 // ReadEncoded is Read for a snapshot that is only to be stored.
 func (p *Probe) ReadEncoded(deadline time.Time) ([]byte, error) {
 	margin := min(time.Until(deadline)/8, maxMargin)
-	if err := json.NewEncoder(p.requests).Encode(request{p.read, deadline.Add(-margin)}); err != nil {
-		return nil, fmt.Errorf("ask the reading process: %w", err)
-	}
+	_ = p.encoder.Encode(request{p.settings, deadline.Add(-margin)}) // fails if the child has ended, which is seen below
 	timeout := time.After(time.Until(deadline) + grace)
 	for p.owed++; ; {
 		select {
 		case reply, ok := <-p.replies:
 			if !ok {
-				return nil, errors.New("the reading process ended")
+				return nil, p.ended()
 			}
 			if p.owed--; p.owed > 0 {
 				continue
@@ -118,5 +138,13 @@ func (p *Probe) ReadEncoded(deadline time.Time) ([]byte, error) {
 	}
 }
 
-// Close kills the child. It does not wait for it, which could take for ever.
-func (p *Probe) Close() { _ = p.child.Kill() }
+// ended returns the error for a child that has ended, with its last words.
+func (p *Probe) ended() error {
+	if len(p.crash) == 0 {
+		return errors.New("the reading process ended")
+	}
+	return fmt.Errorf("the reading process ended: %s", bytes.Join(bytes.Fields(p.crash), []byte(" ")))
+}
+
+// Close tells the child to end. It does not wait for it, which could take for ever.
+func (p *Probe) Close() { _ = p.requests.Close() }

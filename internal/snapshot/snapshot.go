@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -48,12 +47,6 @@ type header struct {
 type file struct {
 	header
 	Snapshot
-}
-
-// BootID returns the id of the running boot, or "" if it cannot be read.
-func BootID() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return strings.TrimSpace(string(id))
 }
 
 // Encode returns s as one line of JSON.

@@ -1,10 +1,8 @@
 package sysfs
 
 import (
-	"math"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // A Port is the directory of one port, under the name that its device had.
@@ -36,15 +34,3 @@ func (p Port) Names(subdirectory string) ([]string, error) { return names(p.dir 
 
 // File returns the file at a path within the port.
 func (p Port) File(path string) *File { return &File{path: p.dir + path, keep: p.keep} }
-
-// ParseRate reads a rate file's "400 Gb/sec (4X NDR)". It returns the text
-// before the bracket and its bytes per second, which are 0 if it gives none.
-func ParseRate(text string) (speed string, bytesPerSecond float64) {
-	speed, _, _ = strings.Cut(text, " (")
-	number, _ := strings.CutSuffix(speed, " Gb/sec")
-	gigabits, err := strconv.ParseFloat(number, 64)
-	if err != nil || !(gigabits > 0 && gigabits < math.MaxUint32) {
-		return speed, 0
-	}
-	return speed, gigabits * 1e9 / 8
-}

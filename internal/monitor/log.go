@@ -8,28 +8,16 @@ import (
 	"github.com/rdmastatd/rdmastatd/validate"
 )
 
-// A condition is what the log has said of a device, so that it gets one line
-// for each change and none for a failure that goes on.
-type condition struct {
-	stuck      bool
+// A changeLogger gives the log one line for each change of a device, and none for
+// a failure that goes on.
+type changeLogger struct {
+	log        *slog.Logger
 	failing    []counters.Collector
 	mismatched []uint32
 }
 
-func (c *condition) noteStuck(log *slog.Logger, device counters.Device) {
-	if !c.stuck {
-		c.stuck = true
-		log.Warn("device does not answer", "device", device.Name)
-	}
-}
-
-func (c *condition) noteRead(log *slog.Logger, totals *counters.Totals, inTime bool) {
-	device := totals.Reading.Device.Name
-	if c.stuck && inTime {
-		c.stuck = false
-		log.Info("device answers again", "device", device)
-	}
-
+func (c *changeLogger) noteResults(totals *counters.Totals) {
+	log, device := c.log, totals.Reading.Device.Name
 	var failed, recovered []counters.Collector
 	var cause string
 	for _, result := range totals.Results {
@@ -48,7 +36,10 @@ func (c *condition) noteRead(log *slog.Logger, totals *counters.Totals, inTime b
 	if recovered != nil {
 		log.Info("read works again", "device", device, "collectors", recovered)
 	}
+}
 
+func (c *changeLogger) notePorts(totals *counters.Totals) {
+	log, device := c.log, totals.Reading.Device.Name
 	for _, port := range totals.Ports {
 		switch i := slices.Index(c.mismatched, port.Number); {
 		case i < 0 && len(port.Findings) > 0:

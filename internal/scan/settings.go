@@ -1,4 +1,4 @@
-package config
+package scan
 
 import (
 	"fmt"
@@ -9,14 +9,18 @@ import (
 	"github.com/rdmastatd/rdmastatd/counters"
 )
 
-// Read says what to read. It travels to the reading process as JSON.
-type Read struct {
+// Settings say what to read. They travel to the reading process as JSON.
+type Settings struct {
 	Demo             bool
 	Include, Exclude []Pattern
 	VFs              bool
 
 	Link, Files, Carrier       bool
 	Ethtool, Resources, Owners bool
+
+	// ConfirmEthtool and JournalDir are those of [counters.Options].
+	ConfirmEthtool bool
+	JournalDir     string
 
 	OwnerLimits   counters.OwnerLimits
 	OwnerInterval time.Duration
@@ -26,37 +30,28 @@ type Read struct {
 }
 
 // Selects reports whether the filters let a device through.
-func (r Read) Selects(d counters.Device) bool {
+func (s Settings) Selects(d counters.Device) bool {
 	matches := func(p Pattern) bool { return p.Matches(d) }
-	return (r.VFs || d.Role != counters.Virtual) &&
-		(len(r.Include) == 0 || slices.ContainsFunc(r.Include, matches)) &&
-		!slices.ContainsFunc(r.Exclude, matches)
-}
-
-// NoteIdleExclusions adds a notice for each exclusion that misses all of a
-// host's devices.
-func (c *Config) NoteIdleExclusions(devices []counters.Device) {
-	for _, pattern := range c.Read.Exclude {
-		if len(devices) > 0 && !slices.ContainsFunc(devices, pattern.Matches) {
-			c.Notices = append(c.Notices, fmt.Sprintf("the exclusion %q matches no device's whole name or address", pattern))
-		}
-	}
+	return (s.VFs || d.Role != counters.Virtual) &&
+		(len(s.Include) == 0 || slices.ContainsFunc(s.Include, matches)) &&
+		!slices.ContainsFunc(s.Exclude, matches)
 }
 
 // Options returns the settings in the form that a [counters.Host] takes.
-func (r Read) Options() counters.Options {
+func (s Settings) Options() counters.Options {
 	return counters.Options{
-		Select: r.Selects, Link: r.Link, Files: r.Files, Carrier: r.Carrier,
-		Ethtool: r.Ethtool, Resources: r.Resources, Owners: r.Owners, KeepOpen: r.Repeated,
+		Select: s.Selects, Link: s.Link, Files: s.Files, Carrier: s.Carrier,
+		Ethtool: s.Ethtool, Resources: s.Resources, Owners: s.Owners, KeepOpen: s.Repeated,
+		ConfirmEthtool: s.ConfirmEthtool, JournalDir: s.JournalDir,
 	}
 }
 
 // Limits returns the limits for a Ledger, which gives no owner unless asked.
-func (r Read) Limits() counters.OwnerLimits {
-	if !r.Owners {
+func (s Settings) Limits() counters.OwnerLimits {
+	if !s.Owners {
 		return counters.OwnerLimits{}
 	}
-	return r.OwnerLimits
+	return s.OwnerLimits
 }
 
 // A Pattern is a regular expression for the whole of a device's name or address.
