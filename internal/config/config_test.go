@@ -49,7 +49,7 @@ func TestDefaults(t *testing.T) {
 	serve, check := mustParse(t, "", ""), mustParse(t, "", "check")
 	got := fmt.Sprint(serve.Command, serve.Serve.Addresses, serve.Serve.PollInterval, serve.Read.Timeout, check.Read.Timeout,
 		serve.Read.Options().Collectors(), serve.Read.OwnerLimits.Max, serve.Read.OwnerInterval, serve.Read.Limits())
-	if want := "serve[:9879] 20s 5s 4s [hw port ethtool resources] 64 1s {[] 0}"; got != want {
+	if want := "serve[:9879] 5s 5s 4s [hw port ethtool resources] 64 1s {[] 0}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -75,11 +75,13 @@ var settings = []*setting{
 		apply: func(c *Config, s string) error { return setURLPath(&c.Serve.MetricsPath, s) }},
 	{name: "web.health-path", command: Serve, placeholder: "PATH", defaults: []string{"/healthz"}, help: "Path of the liveness check.",
 		apply: func(c *Config, s string) error { return setURLPath(&c.Serve.HealthPath, s) }},
-	{name: "poll.interval", command: Serve, placeholder: "DURATION", defaults: []string{"20s"},
+	{name: "poll.interval", command: Serve, placeholder: "DURATION", defaults: []string{"5s"},
 		help:  "Read the hardware counters when no scrape has for this long, so that no wrap is missed.",
 		apply: func(c *Config, s string) error { return setDuration(&c.Serve.PollInterval, s) }},
 	{name: "state.dir", command: Serve, placeholder: "DIR",
-		help:  "Where totals are carried over a restart. Default: $RUNTIME_DIRECTORY, else rdmastatd in the user's cache directory.",
+		help: "Where totals are carried over a restart. " +
+			"Default: $STATE_DIRECTORY, else $RUNTIME_DIRECTORY, else /run/rdmastatd if this user owns it, " +
+			"else rdmastatd in the user's cache directory.",
 		apply: func(c *Config, s string) error { return setPath(&c.Serve.StateDir, s) }},
 	{name: "collector.optional-counters", command: Serve, defaults: on, help: "Export the optional counters that are switched on.",
 		apply: func(c *Config, s string) error { return setBool(&c.Serve.Optional, s) }},
