@@ -57,9 +57,7 @@ func aliasTable() string {
 	rows := []string{table("Flag", "Variable", "Stands for")}
 	for _, a := range config.Aliases {
 		meaning := code("--" + a.Setting)
-		if a.Removed {
-			meaning = "refused, as by rdma_exporter; use " + meaning
-		} else if a.Flag == a.Setting {
+		if a.Flag == a.Setting {
 			meaning = "itself"
 		}
 		rows = append(rows, row(code("--"+a.Flag), code(a.Variable()), meaning))

@@ -10,8 +10,6 @@ import (
 // variable, and the setting that it stands for.
 type Alias struct {
 	Flag, Setting string
-	// Removed marks a flag that rdma_exporter itself has dropped. It is refused.
-	Removed bool
 }
 
 // Aliases is all of rdma_exporter's flags.
@@ -26,10 +24,6 @@ var Aliases = []Alias{
 	{Flag: "collector.ethtool", Setting: "collector.ethtool"},
 	{Flag: "collector.optional-counters", Setting: "collector.optional-counters"},
 	{Flag: "collector.qp-counters", Setting: "collector.qp-counters"},
-	{Flag: "enable-roce-pfc-metrics", Setting: "collector.ethtool", Removed: true},
-	{Flag: "enable-netdev-hw-metrics", Setting: "collector.ethtool", Removed: true},
-	{Flag: "enable-rdma-optional-counters", Setting: "collector.optional-counters", Removed: true},
-	{Flag: "enable-rdma-qp-counters", Setting: "collector.qp-counters", Removed: true},
 }
 
 // Variable returns the name of the alias in the environment.
@@ -37,23 +31,16 @@ func (a Alias) Variable() string {
 	return "RDMA_EXPORTER_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(a.Flag))
 }
 
-func (a Alias) refusal(name string) error {
-	return fmt.Errorf("%s does not apply; use --[no-]%s instead", name, a.Setting)
-}
-
-func environmentSources(getenv func(string) string) (sources []source, _ error) {
+func environmentSources(getenv func(string) string) (sources []source) {
 	for _, a := range Aliases {
 		variable := a.Variable()
 		text := strings.TrimSpace(getenv(variable))
 		if text == "" {
 			continue
 		}
-		if a.Removed {
-			return nil, a.refusal(variable)
-		}
 		sources = append(sources, source{findSetting(a.Setting), []value{{text, variable}}})
 	}
-	return sources, nil
+	return sources
 }
 
 // translate rewrites rdma_exporter's flags, and the forms that its parser takes
@@ -66,9 +53,6 @@ func translate(args []string) ([]string, error) {
 		}
 		name, text, hasText := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
 		if j := slices.IndexFunc(Aliases, func(a Alias) bool { return a.Flag == name }); j >= 0 {
-			if Aliases[j].Removed {
-				return nil, Aliases[j].refusal("--" + name)
-			}
 			name = Aliases[j].Setting
 		}
 		s := findSetting(name)

@@ -67,9 +67,7 @@ func manPage(version string) string {
 	}
 	b.WriteString(".SH ENVIRONMENT\nrdma_exporter's flags and variables are taken too.\n")
 	for _, a := range Aliases {
-		if !a.Removed {
-			fmt.Fprintf(&b, ".TP\n.B %s\nThe same as %s.\n", a.Variable(), roff("--"+a.Flag))
-		}
+		fmt.Fprintf(&b, ".TP\n.B %s\nThe same as %s.\n", a.Variable(), roff("--"+a.Flag))
 	}
 	fmt.Fprintf(&b, ".SH FILES\n.TP\n.I %s\nYAML whose keys are the names of flags. Flags override it.\n", DefaultFile)
 	b.WriteString(".SH SEE ALSO\n.BR rdma\\-statistic (8),\nand the manual in\n.IR /usr/share/doc/rdmastatd .\n")

@@ -55,11 +55,7 @@ func Parse(p Program) (*Config, error) {
 	if err != nil && (given("config.file") >= 0 || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, err
 	}
-	environment, err := environmentSources(p.Getenv)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.resolve(slices.Concat(defaultSources(), file, environment, flags)); err != nil {
+	if err := c.resolve(slices.Concat(defaultSources(), file, environmentSources(p.Getenv), flags)); err != nil {
 		return nil, err
 	}
 	return c, c.finish(func(name string) bool { return given(name) >= 0 })
