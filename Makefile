@@ -68,7 +68,7 @@ soak: build
 	$(call in-lab,-k $(lastword $(KERNELS)) -n 3 -t 86400,-v ./internal/lab/soak) -duration=$(SOAK)
 
 docs:
-	go test ./docs -update
+	UPDATE_DOCS=1 go test -count=1 -run='^TestDocs' ./...
 
 demo: build
 	$(VM) -n 4 internal/demo/record.sh >build/recording.jsonl

@@ -113,8 +113,8 @@ func TestFamiliesPassTheRegistrysChecks(t *testing.T) {
 			t.Errorf("%s: %s", p.Metric, p.Text)
 		}
 	}
-	for _, m := range Metrics() {
-		i := slices.IndexFunc(families, func(f *dto.MetricFamily) bool { return f.GetName() == m.Name })
+	for _, m := range fixedMetrics {
+		i := slices.IndexFunc(families, func(f *dto.MetricFamily) bool { return f.GetName() == m.name })
 		if i < 0 {
 			continue
 		}
@@ -122,8 +122,8 @@ func TestFamiliesPassTheRegistrysChecks(t *testing.T) {
 		for _, l := range families[i].Metric[0].Label {
 			names = append(names, l.GetName())
 		}
-		if want := slices.Sorted(strings.FieldsSeq(m.Labels)); !slices.Equal(names, want) {
-			t.Errorf("%s has the labels %q, and is documented with %q", m.Name, names, want)
+		if want := slices.Sorted(strings.FieldsSeq(m.labels)); !slices.Equal(names, want) {
+			t.Errorf("%s has the labels %q, and is documented with %q", m.name, names, want)
 		}
 	}
 }
@@ -265,8 +265,8 @@ func TestCapOnScrapesInFlight(t *testing.T) {
 		<-release
 		return counters.Report{}, nil
 	}}, counters.Report{})
-	waiting.Add(MaxScrapes)
-	for range MaxScrapes {
+	waiting.Add(maxScrapes)
+	for range maxScrapes {
 		clients.Go(func() { get(h, "/metrics") })
 	}
 	waiting.Wait()
@@ -294,7 +294,7 @@ func TestSlowClientsHoldUpNobody(t *testing.T) {
 	h := serving(t, Config{}, demoReport(t, 1))
 	var stalled, clients sync.WaitGroup
 	release := make(chan struct{})
-	for range MaxScrapes + 1 {
+	for range maxScrapes + 1 {
 		stalled.Add(1)
 		clients.Go(func() { h.ServeHTTP(stalledClient{httptest.NewRecorder(), &stalled, release}, request("/metrics")) })
 		stalled.Wait()

@@ -95,8 +95,8 @@ func (e *exposition) add(f *dto.MetricFamily, l labels, value float64) {
 }
 
 // set adds a series of a fixed family.
-func (e *exposition) set(m Metric, value float64, base labels, more ...string) {
-	e.add(e.family(m.Name, m.Help), e.with(base, more...), value)
+func (e *exposition) set(m metricDesc, value float64, base labels, more ...string) {
+	e.add(e.family(m.name, m.help), e.with(base, more...), value)
 }
 
 func (e *exposition) families() []*dto.MetricFamily {

@@ -14,7 +14,7 @@ import (
 type series struct {
 	prefix string
 	// named takes the values whose names give no metric name of their own.
-	named Metric
+	named metricDesc
 	help  string
 }
 
@@ -23,10 +23,6 @@ var (
 	typeSeries  = &series{"rdma_qp_", typeNamed, " Sum of the valid dynamic counters."}
 	ownerSeries = &series{"rdma_owner_", ownerNamed, " Sum of an owner's dynamic counters."}
 )
-
-// PortMetricName returns the metric of a port's counter, if nothing else has
-// taken it, or "" if its name gives none.
-func PortMetricName(name string, optional bool) string { return portSeries.metricName(name, optional) }
 
 func (s *series) metricName(name string, optional bool) string {
 	entry, _ := catalog.Lookup(name)
@@ -50,8 +46,8 @@ func (s *series) metricName(name string, optional bool) string {
 // reserved are the metric names that no counter may take.
 var reserved = sync.OnceValue(func() map[string]bool {
 	names := map[string]bool{}
-	for _, m := range Metrics() {
-		names[m.Name] = true
+	for _, m := range fixedMetrics {
+		names[m.name] = true
 	}
 	for _, e := range catalog.All() {
 		if e.Group == catalog.Ethtool {
@@ -118,7 +114,7 @@ func (c *collector) plan(list nameList) []target {
 				if list.areFiles {
 					name = "counters/" + name
 				}
-				targets[i] = target{c.family(list.series.named.Name, list.series.named.Help), []string{"name", name}}
+				targets[i] = target{c.family(list.series.named.name, list.series.named.help), []string{"name", name}}
 				continue
 			}
 			entry, _ := catalog.Lookup(name)

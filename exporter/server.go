@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// MaxScrapes is the cap on scrapes that wait for a read. More get 503.
-	MaxScrapes = 64
+	// maxScrapes is the cap on scrapes that wait for a read. More get 503.
+	maxScrapes = 64
 	// maxUnsent caps the bytes of responses that slow clients have yet to take.
 	maxUnsent = 64 << 20
 	// maxTimeoutMargin is the most of a scraper's timeout that is kept for
@@ -46,7 +46,7 @@ type Config struct {
 func NewServer(config Config) (*http.Server, error) {
 	h := &handler{
 		config: config, renderer: newRenderer(config.Content, config.Process),
-		scrapes: semaphore.NewWeighted(MaxScrapes), unsent: semaphore.NewWeighted(maxUnsent),
+		scrapes: semaphore.NewWeighted(maxScrapes), unsent: semaphore.NewWeighted(maxUnsent),
 	}
 	h.config.MetricsPath, h.config.HealthPath = cmp.Or(config.MetricsPath, "/metrics"), cmp.Or(config.HealthPath, "/healthz")
 	description := "Exact RDMA counters for Prometheus"
@@ -125,7 +125,7 @@ func (h *handler) metrics(w http.ResponseWriter, req *http.Request) {
 
 func (h *handler) scrape(req *http.Request, header http.Header, body *bytes.Buffer) (status int, err error) {
 	if !h.scrapes.TryAcquire(1) {
-		return http.StatusServiceUnavailable, fmt.Errorf("%d scrapes are already in flight", MaxScrapes)
+		return http.StatusServiceUnavailable, fmt.Errorf("%d scrapes are already in flight", maxScrapes)
 	}
 	defer h.scrapes.Release(1)
 

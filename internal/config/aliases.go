@@ -6,39 +6,39 @@ import (
 	"strings"
 )
 
-// An Alias is one of rdma_exporter's flags, which is also an environment
+// An alias is one of rdma_exporter's flags, which is also an environment
 // variable, and the setting that it stands for.
-type Alias struct {
-	Flag, Setting string
+type alias struct {
+	flag, setting string
 }
 
-// Aliases is all of rdma_exporter's flags.
-var Aliases = []Alias{
-	{Flag: "listen-address", Setting: "web.listen-address"},
-	{Flag: "metrics-path", Setting: "web.telemetry-path"},
-	{Flag: "health-path", Setting: "web.health-path"},
-	{Flag: "log-level", Setting: "log.level"},
-	{Flag: "scrape-timeout", Setting: "read.timeout"},
-	{Flag: "exclude-devices", Setting: "exclude-devices"},
-	{Flag: "sysfs-root", Setting: "sysfs-root"},
-	{Flag: "collector.ethtool", Setting: "collector.ethtool"},
-	{Flag: "collector.optional-counters", Setting: "collector.optional-counters"},
-	{Flag: "collector.qp-counters", Setting: "collector.qp-counters"},
+// aliases is all of rdma_exporter's flags.
+var aliases = []alias{
+	{flag: "listen-address", setting: "web.listen-address"},
+	{flag: "metrics-path", setting: "web.telemetry-path"},
+	{flag: "health-path", setting: "web.health-path"},
+	{flag: "log-level", setting: "log.level"},
+	{flag: "scrape-timeout", setting: "read.timeout"},
+	{flag: "exclude-devices", setting: "exclude-devices"},
+	{flag: "sysfs-root", setting: "sysfs-root"},
+	{flag: "collector.ethtool", setting: "collector.ethtool"},
+	{flag: "collector.optional-counters", setting: "collector.optional-counters"},
+	{flag: "collector.qp-counters", setting: "collector.qp-counters"},
 }
 
-// Variable returns the name of the alias in the environment.
-func (a Alias) Variable() string {
-	return "RDMA_EXPORTER_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(a.Flag))
+// variable returns the name of the alias in the environment.
+func (a alias) variable() string {
+	return "RDMA_EXPORTER_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(a.flag))
 }
 
 func environmentSources(getenv func(string) string) (sources []source) {
-	for _, a := range Aliases {
-		variable := a.Variable()
+	for _, a := range aliases {
+		variable := a.variable()
 		text := strings.TrimSpace(getenv(variable))
 		if text == "" {
 			continue
 		}
-		sources = append(sources, source{findSetting(a.Setting), []value{{text, variable}}})
+		sources = append(sources, source{findSetting(a.setting), []value{{text, variable}}})
 	}
 	return sources
 }
@@ -52,8 +52,8 @@ func translate(args []string) ([]string, error) {
 			continue
 		}
 		name, text, hasText := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
-		if j := slices.IndexFunc(Aliases, func(a Alias) bool { return a.Flag == name }); j >= 0 {
-			name = Aliases[j].Setting
+		if j := slices.IndexFunc(aliases, func(a alias) bool { return a.flag == name }); j >= 0 {
+			name = aliases[j].setting
 		}
 		s := findSetting(name)
 		switch {

@@ -66,10 +66,10 @@ func manPage(version string) string {
 		}
 	}
 	b.WriteString(".SH ENVIRONMENT\nrdma_exporter's flags and variables are taken too.\n")
-	for _, a := range Aliases {
-		fmt.Fprintf(&b, ".TP\n.B %s\nThe same as %s.\n", a.Variable(), roff("--"+a.Flag))
+	for _, a := range aliases {
+		fmt.Fprintf(&b, ".TP\n.B %s\nThe same as %s.\n", a.variable(), roff("--"+a.flag))
 	}
-	fmt.Fprintf(&b, ".SH FILES\n.TP\n.I %s\nYAML whose keys are the names of flags. Flags override it.\n", DefaultFile)
+	fmt.Fprintf(&b, ".SH FILES\n.TP\n.I %s\nYAML whose keys are the names of flags. Flags override it.\n", defaultFile)
 	b.WriteString(".SH SEE ALSO\n.BR rdma\\-statistic (8),\nand the manual in\n.IR /usr/share/doc/rdmastatd .\n")
 	return b.String()
 }

@@ -47,7 +47,7 @@ func Parse(p Program) (*Config, error) {
 		return slices.IndexFunc(flags, func(s source) bool { return s.setting.name == name })
 	}
 
-	path := DefaultFile
+	path := defaultFile
 	if i := given("config.file"); i >= 0 {
 		path = flags[i].values[0].text
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/rdmastatd/rdmastatd/internal/health"
 )
 
-// DefaultFile is read by every command, if it exists.
-const DefaultFile = "/etc/rdmastatd/config.yml"
+// defaultFile is read by every command, if it exists.
+const defaultFile = "/etc/rdmastatd/config.yml"
 
 // A setting is one flag, and the key of the same name in the file.
 type setting struct {
@@ -31,7 +31,7 @@ var on, off = []string{"true"}, []string{"false"}
 
 var settings = []*setting{
 	{name: "config.file", placeholder: "FILE", flagOnly: true, apply: func(*Config, string) error { return nil },
-		help: "Configuration file. Default: " + DefaultFile + ", if it exists."},
+		help: "Configuration file. Default: " + defaultFile + ", if it exists."},
 	{name: "demo", defaults: off, flagOnly: true, help: "Use a built-in recording of a healthy host in place of this one.",
 		apply: func(c *Config, s string) error { return setBool(&c.Read.Demo, s) }},
 	{name: "device.include", placeholder: "REGEXP", list: true, help: "Read only devices whose whole name or PCI address matches.",

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
-	"github.com/rdmastatd/rdmastatd/exporter"
 	"github.com/rdmastatd/rdmastatd/internal/lab"
 )
 
@@ -87,7 +86,7 @@ func TestCatalogueOfRDMA(t *testing.T) {
 
 	m := lab.Serve(t, "--read.timeout=1m").Scrape() // whose first read can know of no wrap
 	for _, e := range entries {
-		metric, most := exporter.PortMetricName(e.Name, e.Group == catalog.Optional), uint64(1)<<e.Bits-1
+		metric, most := metricOf(e), uint64(1)<<e.Bits-1
 		switch from, derived := source[e.Name]; {
 		case !driverHas(e.Name):
 			m.WantNone(t, metric)
@@ -99,6 +98,17 @@ func TestCatalogueOfRDMA(t *testing.T) {
 			m.Want(t, float64(count&most), metric)
 		}
 	}
+}
+
+// metricOf returns the metric of a port's counter, by the rule in the manual.
+func metricOf(e catalog.Entry) string {
+	switch {
+	case e.Group == catalog.Optional && e.Metric != "":
+		return e.Metric
+	case e.Gauge:
+		return "rdma_" + strings.ToLower(e.Name)
+	}
+	return "rdma_" + strings.ToLower(e.Name) + "_total"
 }
 
 func TestRulesAndPanelsNameRealMetrics(t *testing.T) {
