@@ -78,6 +78,7 @@ func (c *collector) device(t *counters.Totals, now time.Time) {
 		p := &t.Ports[i]
 		port := c.with(l, "port", strconv.Itoa(int(p.Number)))
 		c.hardware(p, port)
+		c.qpScrapeStatus(p, port)
 		c.link(d, p.Link, port)
 		c.files(p.Port, port)
 		c.netdevs(p.Netdevs, port)
@@ -132,10 +133,24 @@ func (c *collector) dynamic(p *counters.PortTotals, l labels) {
 		}
 		c.named(nameList{series: typeSeries, optional: h.Layout.Optional}, sum.Values, c.with(l, "qp_type", qpType))
 	}
-	if h.Mask == rdmanl.ByType {
-		c.set(dumpStatus, oneIf(p.Dynamic.Unreadable == 0), l, "result", "ok")
-		c.set(dumpStatus, oneIf(p.Dynamic.Unreadable > 0), l, "result", "overflow")
-		c.set(dumpStatus, 0, l, "result", "error")
+}
+
+// qpScrapeStatus adds rdma_qp_scrape_status, which rdma_exporter gives only for
+// a port in auto mode by type. A failed read keeps the last known mask.
+func (c *collector) qpScrapeStatus(p *counters.PortTotals, l labels) {
+	h := &p.Hardware
+	if c.content.NoSums || h.Mask != rdmanl.ByType {
+		return
+	}
+	status := "ok"
+	switch {
+	case len(h.Samples) == 0:
+		status = "error"
+	case p.Dynamic.Unreadable > 0:
+		status = "overflow"
+	}
+	for _, result := range []string{"ok", "overflow", "error"} {
+		c.set(dumpStatus, oneIf(result == status), l, "result", result)
 	}
 }
 

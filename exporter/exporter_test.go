@@ -25,6 +25,7 @@ import (
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
 	"github.com/rdmastatd/rdmastatd/internal/demo"
 	"github.com/rdmastatd/rdmastatd/internal/scraped"
+	"github.com/rdmastatd/rdmastatd/rdmanl"
 	"github.com/rdmastatd/rdmastatd/validate"
 )
 
@@ -176,6 +177,36 @@ func TestOptionalCounters(t *testing.T) {
 	m.Want(t, 1, "rdma_a_total")
 	for _, name := range []string{"rdma_optional_rx_bytes_total", "rdma_optional_counter_enabled", "rdma_qp_a_total"} {
 		m.WantNone(t, name)
+	}
+}
+
+func TestQPScrapeStatus(t *testing.T) {
+	samples := []counters.Values{counting(1, "a")}
+	for name, c := range map[string]struct {
+		hardware   counters.Hardware
+		unreadable int
+		content    Content
+		want       string // the result that is 1, or "" for no series
+	}{
+		"read":               {hardware: counters.Hardware{Mask: rdmanl.ByType, Samples: samples}, want: "ok"},
+		"unreadable counter": {hardware: counters.Hardware{Mask: rdmanl.ByType, Samples: samples}, unreadable: 1, want: "overflow"},
+		"failed":             {hardware: counters.Hardware{Mask: rdmanl.ByType, Error: "refused"}, want: "error"},
+		"failed after dump":  {hardware: counters.Hardware{Mask: rdmanl.ByType, Error: "refused"}, unreadable: 1, want: "error"},
+		"another mode":       {hardware: counters.Hardware{Mask: rdmanl.ByType | rdmanl.ByPID, Error: "refused"}},
+		"sums are off":       {hardware: counters.Hardware{Mask: rdmanl.ByType, Error: "refused"}, content: Content{NoSums: true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			port := counters.PortTotals{Port: &counters.Port{Hardware: c.hardware}, Dynamic: counters.Census{Unreadable: c.unreadable}}
+			report := counters.Report{Devices: []counters.Totals{{Reading: &counters.Reading{}, Ports: []counters.PortTotals{port}}}}
+			m := parse(t, get(serving(t, Config{Content: c.content}, report), "/metrics").Body)
+			if c.want == "" {
+				m.WantNone(t, "rdma_qp_scrape_status")
+				return
+			}
+			for _, result := range []string{"ok", "overflow", "error"} {
+				m.Want(t, oneIf(result == c.want), "rdma_qp_scrape_status", "result", result)
+			}
+		})
 	}
 }
 

@@ -33,7 +33,7 @@ var (
 	dynamicCounters = metricDesc{"rdma_dynamic_counters", "device port status", "Number of dynamic counters: valid, mismatched, unreadable or unchecked."}
 	counterMode     = metricDesc{"rdma_qp_counter_mode", "device port mode", "1 for the way that queue pairs are bound: none, auto or manual."}
 	autoMask        = metricDesc{"rdma_qp_auto_mask", "device port criteria", "1 if auto mode splits counters by this criterion: type or pid."}
-	dumpStatus      = metricDesc{"rdma_qp_scrape_status", "device port result", "1 for the result of the dump in auto mode by type: ok, overflow or error."}
+	dumpStatus      = metricDesc{"rdma_qp_scrape_status", "device port result", "1 for the result of reading a port in auto mode by type: ok, overflow if a dynamic counter is unreadable, or error if the read failed."}
 	optionalEnabled = metricDesc{"rdma_optional_counter_enabled", "device port counter", "1 if the optional counter is on, else 0."}
 
 	portInfo = metricDesc{"rdma_port_info", "device port netdev link_layer state phys_state link_width link_speed pci_addr is_vf pf_device",
