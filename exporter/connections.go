@@ -8,8 +8,8 @@ import (
 	"sync"
 )
 
-// maxIdleConnections caps the connections that have no request in hand. Each
-// holds about 20 KiB.
+// maxIdleConnections limits the connections with no request in progress. Each
+// takes about 20 KiB.
 const maxIdleConnections = 256
 
 // idleConnections closes the oldest idle connection when there are too many.
@@ -22,7 +22,7 @@ type idleConnections struct {
 // track is an [http.Server.ConnState].
 func (c *idleConnections) track(conn net.Conn, state http.ConnState) {
 	if secure, ok := conn.(*tls.Conn); ok {
-		conn = secure.NetConn() // whose Close does not wait for the client
+		conn = secure.NetConn() // closing a TLS connection can block on the client
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -28,7 +28,7 @@ func TestDocsListTheCounters(t *testing.T) {
 		}
 		metric := e.Metric
 		if group != catalog.Ethtool {
-			metric = portSeries.metricName(e.Name, group == catalog.Optional)
+			metric = portTotals.metricName(e.Name, group == catalog.Optional)
 		}
 		if e.End != "" {
 			e.Meaning += " Points to " + string(e.End) + "."

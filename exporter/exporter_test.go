@@ -104,7 +104,7 @@ func portReport(port counters.Port, names, optional []string) counters.Report {
 
 func TestFamiliesPassTheRegistrysChecks(t *testing.T) {
 	families, err := prometheus.Gatherers{prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
-		return newCollector(Content{Demo: true}).collect(demoReport(t, 2), time.Now()), nil
+		return newBuilder(Content{Demo: true}).build(demoReport(t, 2), time.Now()), nil
 	})}.Gather()
 	must(t, err)
 	problems, err := promlint.NewWithMetricFamilies(families).Lint()
@@ -335,9 +335,9 @@ func TestSlowClientsHoldUpNobody(t *testing.T) {
 	clients.Wait()
 }
 
-func TestCollectAllocatesNothingForEachSeries(t *testing.T) {
-	c, report := newCollector(Content{}), demoReport(t, 16)
-	if allocs := testing.AllocsPerRun(10, func() { c.collect(report, time.Time{}) }); allocs > 16 {
+func TestBuildAllocatesNothingForEachSeries(t *testing.T) {
+	b, report := newBuilder(Content{}), demoReport(t, 16)
+	if allocs := testing.AllocsPerRun(10, func() { b.build(report, time.Time{}) }); allocs > 16 {
 		t.Errorf("%v allocations for 16 devices", allocs)
 	}
 }
@@ -347,7 +347,7 @@ func BenchmarkRender(b *testing.B) {
 		"text": nil, "gzip": {"Accept-Encoding", "gzip"}, "protobuf": {"Accept", string(expfmt.NewFormat(expfmt.TypeProtoDelim))},
 	} {
 		b.Run(name, func(b *testing.B) {
-			r, report, req := newRenderer(Content{}, false), demoReport(b, 128), request("/", headers...)
+			r, report, req := newRenderer(Content{}, false), demoReport(b, 8), request("/", headers...)
 			var body bytes.Buffer
 			b.ReportAllocs()
 			for b.Loop() {

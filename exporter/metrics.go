@@ -24,16 +24,16 @@ var (
 	resources         = metricDesc{"rdma_resources", "device resource", "Number of the device's objects of each kind."}
 	ownerInfo         = metricDesc{"rdma_owner_info", "device owner_kind owner uid", "1 while the owner holds the device."}
 
-	portNamed       = metricDesc{"rdma_hw_counter_total", "device port name", "A counter whose name gives no valid metric name, or one that is taken."}
-	typeNamed       = metricDesc{"rdma_qp_named_total", "device port qp_type name", "Sum of the dynamic counters for a name that gives no metric name."}
-	ownerNamed      = metricDesc{"rdma_owner_named_total", "device port owner_kind owner name", "An owner's sum for a name that gives no metric name."}
+	portFallback    = metricDesc{"rdma_hw_counter_total", "device port name", "A counter whose name gives no valid metric name, or one that is taken."}
+	qpTypeFallback  = metricDesc{"rdma_qp_named_total", "device port qp_type name", "Sum of the dynamic counters for a name that gives no metric name."}
+	ownerFallback   = metricDesc{"rdma_owner_named_total", "device port owner_kind owner name", "An owner's sum for a name that gives no metric name."}
 	layoutValid     = metricDesc{"rdma_layout_valid", "device port", "0 on the safe path after a layout mismatch, else 1."}
 	safePath        = metricDesc{"rdma_safe_path", "device port", "1 while only the q names are read, because a port read could overrun."}
 	heldTotals      = metricDesc{"rdma_held_totals", "device port", "Number of totals that stand still because the kernel's sum is too low."}
 	dynamicCounters = metricDesc{"rdma_dynamic_counters", "device port status", "Number of dynamic counters: valid, mismatched, unreadable or unchecked."}
 	counterMode     = metricDesc{"rdma_qp_counter_mode", "device port mode", "1 for the way that queue pairs are bound: none, auto or manual."}
 	autoMask        = metricDesc{"rdma_qp_auto_mask", "device port criteria", "1 if auto mode splits counters by this criterion: type or pid."}
-	dumpStatus      = metricDesc{"rdma_qp_scrape_status", "device port result", "1 for the result of reading a port in auto mode by type: ok, overflow if a dynamic counter is unreadable, or error if the read failed."}
+	scrapeStatus    = metricDesc{"rdma_qp_scrape_status", "device port result", "1 for the result of reading a port in auto mode by type: ok, overflow if a dynamic counter is unreadable, or error if the read failed."}
 	optionalEnabled = metricDesc{"rdma_optional_counter_enabled", "device port counter", "1 if the optional counter is on, else 0."}
 
 	portInfo = metricDesc{"rdma_port_info", "device port netdev link_layer state phys_state link_width link_speed pci_addr is_vf pf_device",
@@ -51,7 +51,7 @@ var (
 var fixedMetrics = []metricDesc{
 	devices, netnsMode, buildInfo, demoInfo,
 	collectorSuccess, collectorDuration, readAge, deviceInfo, deviceRole, resources, ownerInfo,
-	portNamed, typeNamed, ownerNamed, layoutValid, safePath, heldTotals, dynamicCounters,
-	counterMode, autoMask, dumpStatus, optionalEnabled,
+	portFallback, qpTypeFallback, ownerFallback, layoutValid, safePath, heldTotals, dynamicCounters,
+	counterMode, autoMask, scrapeStatus, optionalEnabled,
 	portInfo, portState, physicalState, portRate, xmitBytes, rcvBytes, saturated, fileRefused,
 }

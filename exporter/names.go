@@ -10,24 +10,31 @@ import (
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
 )
 
-// A series is one kind of value that is named after a counter.
-type series struct {
-	prefix string
-	// named takes the values whose names give no metric name of their own.
-	named metricDesc
-	help  string
+// A valueKind is a group of metrics that are named after kernel counters, such
+// as rdma_qp_NAME_total.
+type valueKind struct {
+	prefix     string
+	helpSuffix string
+	// fallback is the metric of a counter whose own metric name would be invalid
+	// or is already in use. The counter's name goes into its name label.
+	fallback metricDesc
 }
 
 var (
-	portSeries  = &series{"rdma_", portNamed, ""}
-	typeSeries  = &series{"rdma_qp_", typeNamed, " Sum of the valid dynamic counters."}
-	ownerSeries = &series{"rdma_owner_", ownerNamed, " Sum of an owner's dynamic counters."}
+	// portTotals are a port's hardware counters, and fileTotals its counters/ files.
+	portTotals = &valueKind{prefix: "rdma_", fallback: portFallback}
+	fileTotals = &valueKind{prefix: "rdma_", fallback: portFallback}
+	qpTypeSums = &valueKind{prefix: "rdma_qp_", fallback: qpTypeFallback, helpSuffix: " Sum of the valid dynamic counters."}
+	ownerSums  = &valueKind{prefix: "rdma_owner_", fallback: ownerFallback, helpSuffix: " Sum of an owner's dynamic counters."}
 )
 
-func (s *series) metricName(name string, optional bool) string {
+// metricName returns the metric name that a counter gets unless it collides with
+// another, or "" if the counter's name cannot be part of a metric name.
+func (k *valueKind) metricName(name string, optional bool) string {
 	entry, _ := catalog.Lookup(name)
-	if optional && entry.Metric != "" {
-		if s == portSeries {
+	isSum := k == qpTypeSums || k == ownerSums
+	if optional && entry.Metric != "" { // named as by rdma_exporter
+		if !isSum {
 			return entry.Metric
 		}
 		name = strings.TrimPrefix(name, "rdma_")
@@ -37,13 +44,14 @@ func (s *series) metricName(name string, optional bool) string {
 	}) {
 		return ""
 	}
-	if entry.Gauge && s == portSeries && !strings.HasSuffix(name, "_total") {
-		return s.prefix + strings.ToLower(name)
+	if entry.Gauge && !isSum && !strings.HasSuffix(name, "_total") {
+		return k.prefix + strings.ToLower(name)
 	}
-	return s.prefix + strings.ToLower(name) + "_total"
+	return k.prefix + strings.ToLower(name) + "_total"
 }
 
-// reserved are the metric names that no counter may take.
+// reserved returns the names of the fixed metrics and of ethtool's, which no
+// hardware counter or file may use.
 var reserved = sync.OnceValue(func() map[string]bool {
 	names := map[string]bool{}
 	for _, m := range fixedMetrics {
@@ -57,82 +65,100 @@ var reserved = sync.OnceValue(func() map[string]bool {
 	return names
 })
 
-// A target is where one counter's value goes.
-type target struct {
+// A mapping says how one counter is exported.
+type mapping struct {
 	family *dto.MetricFamily
-	// labels are those that the counter adds, as names and values.
+	// labels are added to those of the port. They alternate names and values.
 	labels []string
 }
 
-// A nameList is a port's names, with all else that decides their targets.
+// A nameList is a list of counter names, with everything else that their metric
+// names depend on.
 type nameList struct {
-	series   *series
+	kind     *valueKind
 	names    []string
 	optional []string
-	// files and refused are the port's counters/ files, which come first. For the
-	// files' own list, they are nil and areFiles is set.
+	// files and refused are the names of the port's readable and unreadable
+	// counters/ files. They are set for portTotals, because a file wins a collision
+	// with a hardware counter, even while it cannot be read.
 	files, refused []string
-	areFiles       bool
 }
 
 func (a nameList) equal(b nameList) bool {
-	return a.series == b.series && a.areFiles == b.areFiles && slices.Equal(a.names, b.names) &&
+	return a.kind == b.kind && slices.Equal(a.names, b.names) &&
 		slices.Equal(a.optional, b.optional) && slices.Equal(a.files, b.files) && slices.Equal(a.refused, b.refused)
 }
 
-// A plan is the targets of a list, worked out once.
-type plan struct {
-	list    nameList
-	targets []target
+// A listMapping is a cached result of mapNames.
+type listMapping struct {
+	list     nameList
+	mappings []mapping
 }
 
-func (c *collector) targets(list nameList) []target {
-	return c.plans.Get(func(p plan) bool { return p.list.equal(list) }, func() plan { return plan{list, c.plan(list)} }).targets
+// cachedMappings is mapNames with a cache, since most ports share one list.
+func (b *builder) cachedMappings(list nameList) []mapping {
+	return b.mappings.Get(
+		func(cached listMapping) bool { return cached.list.equal(list) },
+		func() listMapping { return listMapping{list, b.mapNames(list)} },
+	).mappings
 }
 
-func (c *collector) plan(list nameList) []target {
-	taken := map[string]bool{"": true}
+// mapNames returns a mapping for each of list.names, such that no two values of
+// a port end up in the same series.
+func (b *builder) mapNames(list nameList) []mapping {
+	inUse := map[string]bool{}
 	for _, file := range slices.Concat(list.files, list.refused) {
-		taken[portSeries.metricName(file, false)] = true
+		inUse[fileTotals.metricName(file, false)] = true
 	}
-	if list.series == portSeries && !list.areFiles {
+	if list.kind == portTotals {
+		// A counter called qp_foo must not take the metric name of foo's sum.
 		for _, name := range list.names {
 			optional := slices.Contains(list.optional, name)
-			taken[typeSeries.metricName(name, optional)], taken[ownerSeries.metricName(name, optional)] = true, true
+			inUse[qpTypeSums.metricName(name, optional)] = true
+			inUse[ownerSums.metricName(name, optional)] = true
 		}
 	}
 
-	targets := make([]target, len(list.names))
-	// A name that is already in lower case has the first claim.
+	mappings := make([]mapping, len(list.names))
+	// Names that are already in lower case go first, so that foo wins over Foo.
 	for _, lowerCase := range []bool{true, false} {
 		for i, name := range list.names {
 			if (name == strings.ToLower(name)) != lowerCase {
 				continue
 			}
-			metric := list.series.metricName(name, slices.Contains(list.optional, name))
-			if taken[metric] || reserved()[metric] {
-				if list.areFiles {
-					name = "counters/" + name
-				}
-				targets[i] = target{c.family(list.series.named.name, list.series.named.help), []string{"name", name}}
+			metric := list.kind.metricName(name, slices.Contains(list.optional, name))
+			if metric == "" || inUse[metric] || reserved()[metric] {
+				mappings[i] = b.fallbackMapping(list.kind, name)
 				continue
 			}
+			inUse[metric] = true
 			entry, _ := catalog.Lookup(name)
-			taken[metric], targets[i] = true, target{family: c.family(metric, entry.Meaning+list.series.help)}
+			mappings[i] = mapping{family: b.family(metric, entry.Meaning+list.kind.helpSuffix)}
 		}
 	}
-	return targets
+	return mappings
 }
 
-// ethtoolTarget returns the target of an ethtool name, or one without a family.
-func (c *collector) ethtoolTarget(name string) target {
-	t, known := c.ethtool[name]
-	if s, ok := catalog.LookupEthtool(name); !known && ok {
-		t.family = c.family(s.Metric, s.Meaning)
-		for _, l := range s.Labels {
-			t.labels = append(t.labels, l.Name, l.Value)
-		}
-		c.ethtool[name] = t
+func (b *builder) fallbackMapping(kind *valueKind, name string) mapping {
+	if kind == fileTotals {
+		name = "counters/" + name // a hardware counter may have the same name
 	}
-	return t
+	return mapping{b.family(kind.fallback.name, kind.fallback.help), []string{"name", name}}
+}
+
+// ethtoolMapping returns the mapping of an ethtool counter. Its family is nil if
+// the counter is not in the catalog, and so is not exported.
+func (b *builder) ethtoolMapping(name string) mapping {
+	m, cached := b.ethtoolMappings[name]
+	if cached {
+		return m
+	}
+	if s, ok := catalog.LookupEthtool(name); ok {
+		m.family = b.family(s.Metric, s.Meaning)
+		for _, l := range s.Labels {
+			m.labels = append(m.labels, l.Name, l.Value)
+		}
+		b.ethtoolMappings[name] = m
+	}
+	return m
 }

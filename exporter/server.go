@@ -20,12 +20,13 @@ import (
 )
 
 const (
-	// maxScrapes is the cap on scrapes that wait for a read. More get 503.
+	// maxScrapes limits the scrapes in flight. Further ones get status 503.
 	maxScrapes = 64
-	// maxUnsent caps the bytes of responses that slow clients have yet to take.
+	// maxUnsent limits the total bytes of the responses that are still being sent,
+	// so that slow clients cannot use up memory.
 	maxUnsent = 64 << 20
-	// maxTimeoutMargin is the most of a scraper's timeout that is kept for
-	// encoding and the network.
+	// maxTimeoutMargin limits the part of Prometheus's scrape timeout that is set
+	// aside for encoding and sending the response. That part is otherwise a quarter.
 	maxTimeoutMargin = time.Second
 	sendTimeout      = 30 * time.Second
 )
@@ -84,7 +85,8 @@ type handler struct {
 func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	switch {
 	case req.ContentLength != 0 || req.Method != http.MethodGet && req.Method != http.MethodHead:
-		// Closing spares waiting for a body that may never come.
+		// Close the connection, or net/http would wait for a request body that may
+		// never come.
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now())
 		w.Header().Set("Connection", "close")
 		w.Header().Set("Allow", "GET, HEAD")
@@ -92,7 +94,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	case req.URL.Path == h.config.MetricsPath:
 		h.metrics(w, req)
 	case req.URL.Path == h.config.HealthPath:
-		// A restart cures no device, so their state has no say here.
+		// This is a liveness check. It ignores the devices, because restarting the
+		// daemon would not repair one.
 		_, _ = io.WriteString(w, "ok\n")
 	default:
 		h.landing.ServeHTTP(w, req)
@@ -107,7 +110,7 @@ func (h *handler) metrics(w http.ResponseWriter, req *http.Request) {
 	body.Reset()
 	status, err := h.scrape(req, w.Header(), body)
 
-	// The read may have taken up any part of the server's own timeout.
+	// The server's WriteTimeout began before the devices were read, so restart it.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(sendTimeout))
 	size := min(int64(body.Len()), maxUnsent)
 	if err == nil && !h.unsent.TryAcquire(size) {
@@ -120,7 +123,7 @@ func (h *handler) metrics(w http.ResponseWriter, req *http.Request) {
 	}
 	defer h.unsent.Release(size)
 	w.WriteHeader(status)
-	_, _ = w.Write(body.Bytes()) // a client that has gone needs no answer
+	_, _ = w.Write(body.Bytes()) // fails only if the client is gone or too slow
 }
 
 func (h *handler) scrape(req *http.Request, header http.Header, body *bytes.Buffer) (status int, err error) {

@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// An alias is one of rdma_exporter's flags, which is also an environment
-// variable, and the setting that it stands for.
+// An alias maps one of rdma_exporter's flags to the setting that it stands for.
+// Each can also be given as an environment variable.
 type alias struct {
 	flag, setting string
 }
 
-// aliases is all of rdma_exporter's flags.
+// aliases lists all of rdma_exporter's flags.
 var aliases = []alias{
 	{flag: "listen-address", setting: "web.listen-address"},
 	{flag: "metrics-path", setting: "web.telemetry-path"},
@@ -31,21 +31,22 @@ func (a alias) variable() string {
 	return "RDMA_EXPORTER_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(a.flag))
 }
 
-func environmentSources(getenv func(string) string) (sources []source) {
+func environmentAssignments(getenv func(string) string) (assignments []assignment) {
 	for _, a := range aliases {
 		variable := a.variable()
 		text := strings.TrimSpace(getenv(variable))
 		if text == "" {
 			continue
 		}
-		sources = append(sources, source{findSetting(a.setting), []value{{text, variable}}})
+		assignments = append(assignments, assignment{findSetting(a.setting), []value{{text, variable}}})
 	}
-	return sources
+	return assignments
 }
 
-// translate rewrites rdma_exporter's flags, and the forms that its parser takes
-// (-flag, --switch=false), as ours.
-func translate(args []string) ([]string, error) {
+// normalizeArgs rewrites a command line into the form that kingpin accepts. It
+// replaces rdma_exporter's flag names with ours, -flag with --flag, and
+// --switch=false with --no-switch.
+func normalizeArgs(args []string) ([]string, error) {
 	args = slices.Clone(args)
 	for i := 0; i < len(args) && args[i] != "--"; i++ {
 		if !strings.HasPrefix(args[i], "-") {
@@ -69,7 +70,8 @@ func translate(args []string) ([]string, error) {
 		case hasText:
 			args[i] = "--" + name + "=" + text
 		case s != nil && !s.isSwitch() && i+1 < len(args) && !strings.HasPrefix(args[i+1], "--"):
-			// Joined, so that a value may begin with - or @.
+			// Join the value to its flag. As a separate argument, kingpin would take
+			// -value for a flag and @value for a file of arguments.
 			args = slices.Replace(args, i, i+2, "--"+name+"="+args[i+1])
 		default:
 			args[i] = "--" + name

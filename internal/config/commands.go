@@ -12,6 +12,7 @@ type example struct{ purpose, line string }
 
 const summary = "Exact RDMA counters for Prometheus, and a health check for RDMA nodes."
 
+// commands lists every command, in the order of the help. The default comes first.
 var commands = []command{
 	{Serve, "Serve /metrics, /healthz and a landing page. This is the default.",
 		"It needs no privilege and changes nothing on the host.",

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// flagWords returns the flags that a command has of its own, as they are typed.
+// flagWords returns the flags and arguments that belong to one command, separated
+// by spaces. For None, it returns the flags that all commands share.
 func flagWords(of Command) string {
 	var words []string
 	for _, s := range settings {
@@ -22,8 +23,8 @@ func flagWords(of Command) string {
 	return strings.Join(words, " ")
 }
 
-// offers returns shell code that sets $offers from the words typed so far. It
-// suits both bash and zsh.
+// offers returns code for bash and zsh that sets $offers to the possible
+// completions. typed is a shell expression for the words before the cursor.
 func offers(typed string) string {
 	var names, cases string
 	for _, c := range commands {
@@ -34,7 +35,8 @@ func offers(typed string) string {
 		typed, cases, names, flagWords(Serve), flagWords(None))
 }
 
-// choices returns a shell case for each flag whose value is one of a few words.
+// choices returns a line of shell code for each flag whose value is one of a few
+// words. format takes the name of the flag and those words.
 func choices(format string) string {
 	var cases []string
 	for _, s := range settings {

@@ -1,6 +1,15 @@
-// Package config is the one definition of the commands and their settings.
-// Flags, the configuration file, rdma_exporter's names, the help, the man page
-// and the shell completions all come from it.
+// Package config defines the commands and their settings. The flags, the keys of
+// the configuration file, the help, the man page and the shell completions are
+// all generated from two tables.
+//
+// To add a setting, add a field to [Config] and an entry to the table in
+// settings.go. To add a command, add a [Command] constant and an entry to the
+// table in commands.go. Checks that involve several settings go in Config.finish.
+//
+// kingpin only splits the command line into a command and flags. The layer above
+// it exists for documented behaviour that kingpin lacks: a YAML file with the
+// same names as the flags, errors that give its line numbers, and
+// rdma_exporter's flag syntax. It runs once, at start, and costs a scrape nothing.
 package config
 
 import (
@@ -19,7 +28,8 @@ import (
 // A Command is what the program was asked to do.
 type Command string
 
-// The commands. None follows a request for help, which Parse has answered.
+// The commands. Parse returns None when it has printed the help, the version or
+// the like, and nothing is left to do.
 const (
 	None       Command = ""
 	Serve      Command = "serve"
@@ -29,7 +39,7 @@ const (
 	QPCounters Command = "qp-counters"
 )
 
-// Config is every setting, checked.
+// Config holds the validated value of every setting.
 type Config struct {
 	Command Command
 	Read    scan.Settings
@@ -39,7 +49,7 @@ type Config struct {
 	// QPCountersOn is the argument of qp-counters.
 	QPCountersOn bool
 	LogLevel     slog.Level
-	// Notices are things that the user should hear of, though not errors.
+	// Notices are warnings for the user about settings that are valid but suspect.
 	Notices []string
 }
 
@@ -73,7 +83,8 @@ type TopConfig struct {
 }
 
 // finish fills in the defaults that depend on the command, and refuses settings
-// that contradict each other. onCommandLine says where a setting came from.
+// that contradict each other. onCommandLine reports whether a setting was given
+// as a flag.
 func (c *Config) finish(onCommandLine func(name string) bool) error {
 	if c.Read.Timeout == 0 {
 		c.Read.Timeout = 5 * time.Second
@@ -108,8 +119,8 @@ func (c *Config) finish(onCommandLine func(name string) bool) error {
 	return nil
 }
 
-// NoteIdleExclusions adds a notice for each exclusion that misses all of a
-// host's devices.
+// NoteIdleExclusions adds a notice for each exclusion that matches none of the
+// host's devices, since it is probably a typing error.
 func (c *Config) NoteIdleExclusions(devices []counters.Device) {
 	for _, pattern := range c.Read.Exclude {
 		if len(devices) > 0 && !slices.ContainsFunc(devices, pattern.Matches) {
@@ -118,36 +129,39 @@ func (c *Config) NoteIdleExclusions(devices []counters.Device) {
 	}
 }
 
-// A source is one setting's values from one place.
-type source struct {
+// An assignment is the values that one setting is given in one place: its
+// defaults, the file, an environment variable or the command line.
+type assignment struct {
 	setting *setting
 	values  []value
 }
 
-// A value is text for a setting, and where it stood, for an error message.
+// A value is the unparsed text of a setting. where names its origin, such as a
+// flag or a line of the file, for error messages.
 type value struct{ text, where string }
 
-func (s source) applyTo(c *Config) error {
-	for _, v := range s.values {
-		if err := s.setting.apply(c, v.text); err != nil {
+func (a assignment) applyTo(c *Config) error {
+	for _, v := range a.values {
+		if err := a.setting.apply(c, v.text); err != nil {
 			return fmt.Errorf("%s: %w", v.where, err)
 		}
 	}
 	return nil
 }
 
-// resolve gives each setting the values of the last source that has it. Those
-// that it overrides must still be good.
-func (c *Config) resolve(sources []source) error {
-	for i, s := range sources {
-		target := c
-		if slices.ContainsFunc(sources[i+1:], func(later source) bool { return later.setting == s.setting }) && !s.setting.addsUp {
-			target = &Config{}
-			if s.setting.name == "device.exclude" && len(s.values) > 0 {
-				c.Notices = append(c.Notices, "--device.exclude replaces the list at "+s.values[0].where)
+// resolve applies the last assignment of each setting. The earlier ones are
+// applied to a Config that is thrown away, so that a bad value is reported even
+// when it is overridden.
+func (c *Config) resolve(assignments []assignment) error {
+	for i, a := range assignments {
+		into := c
+		if slices.ContainsFunc(assignments[i+1:], func(later assignment) bool { return later.setting == a.setting }) && !a.setting.cumulative {
+			into = &Config{}
+			if a.setting.name == "device.exclude" && len(a.values) > 0 {
+				c.Notices = append(c.Notices, "--device.exclude replaces the list at "+a.values[0].where)
 			}
 		}
-		if err := s.applyTo(target); err != nil {
+		if err := a.applyTo(into); err != nil {
 			return err
 		}
 	}

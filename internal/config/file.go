@@ -15,9 +15,9 @@ import (
 
 const maxFileSize = 1 << 20
 
-// fileSources reads a YAML file whose keys are the names of flags, written
-// whole or nested at the dots.
-func fileSources(path string) ([]source, error) {
+// fileAssignments reads a YAML file whose keys are the names of flags. A name such
+// as log.level can be one key, or the key level nested under log.
+func fileAssignments(path string) ([]assignment, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -35,7 +35,7 @@ func fileSources(path string) ([]source, error) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return w.sources, nil
+			return w.assignments, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
@@ -47,9 +47,10 @@ func fileSources(path string) ([]source, error) {
 	}
 }
 
+// A fileWalk collects the assignments of a YAML file.
 type fileWalk struct {
-	path    string
-	sources []source
+	path        string
+	assignments []assignment
 }
 
 func (w *fileWalk) where(node *yaml.Node, key string) string {
@@ -83,7 +84,7 @@ func (w *fileWalk) section(prefix string, node *yaml.Node) error {
 }
 
 func (w *fileWalk) setting(s *setting, key, node *yaml.Node) error {
-	if slices.ContainsFunc(w.sources, func(earlier source) bool { return earlier.setting == s }) {
+	if slices.ContainsFunc(w.assignments, func(earlier assignment) bool { return earlier.setting == s }) {
 		return fmt.Errorf("%s: is given twice", w.where(key, s.name))
 	}
 	node = cmp.Or(node.Alias, node)
@@ -93,13 +94,13 @@ func (w *fileWalk) setting(s *setting, key, node *yaml.Node) error {
 	} else if s.list && node.Kind == yaml.SequenceNode {
 		items = node.Content
 	}
-	from := source{setting: s}
+	from := assignment{setting: s}
 	for _, item := range items {
 		if item = cmp.Or(item.Alias, item); item.Kind != yaml.ScalarNode || isNull(item) {
 			return fmt.Errorf("%s: want %s", w.where(item, s.name), cmp.Or(s.placeholder, "true or false"))
 		}
 		from.values = append(from.values, value{item.Value, w.where(item, s.name)})
 	}
-	w.sources = append(w.sources, from)
+	w.assignments = append(w.assignments, from)
 	return nil
 }

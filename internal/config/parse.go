@@ -11,7 +11,8 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 )
 
-// A Program is the process that Parse works for.
+// A Program is the input and output of Parse: the process's arguments,
+// environment and version.
 type Program struct {
 	Args    []string
 	Getenv  func(string) string
@@ -20,20 +21,23 @@ type Program struct {
 	Out io.Writer
 }
 
-// documents are what these flags print for a version, in place of kingpin's own.
-var documents = map[string]func(version string) string{
+// generators maps each flag that prints a file for the packages to the function
+// that generates it. They replace kingpin's flags of the same names, whose output
+// omits the --no- form of every switch, the values of flags and the examples of
+// commands.
+var generators = map[string]func(version string) string{
 	"--help-man": manPage, "--completion-script-bash": bashCompletion, "--completion-script-zsh": zshCompletion,
 }
 
-// Parse returns the settings. Flags override rdma_exporter's variables, and
-// both override the file.
+// Parse returns the validated settings. Flags override rdma_exporter's
+// environment variables, and both override the configuration file.
 func Parse(p Program) (*Config, error) {
-	args, err := translate(p.Args)
+	args, err := normalizeArgs(p.Args)
 	if err != nil {
 		return nil, err
 	}
 	c := &Config{}
-	for flag, generate := range documents {
+	for flag, generate := range generators {
 		if slices.Contains(args, flag) {
 			_, err := io.WriteString(p.Out, generate(p.Version))
 			return c, err
@@ -44,36 +48,37 @@ func Parse(p Program) (*Config, error) {
 		return c, err
 	}
 	given := func(name string) int {
-		return slices.IndexFunc(flags, func(s source) bool { return s.setting.name == name })
+		return slices.IndexFunc(flags, func(a assignment) bool { return a.setting.name == name })
 	}
 
 	path := defaultFile
 	if i := given("config.file"); i >= 0 {
 		path = flags[i].values[0].text
 	}
-	file, err := fileSources(path)
+	file, err := fileAssignments(path)
 	if err != nil && (given("config.file") >= 0 || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, err
 	}
-	if err := c.resolve(slices.Concat(defaultSources(), file, environmentSources(p.Getenv), flags)); err != nil {
+	if err := c.resolve(slices.Concat(defaultAssignments(), file, environmentAssignments(p.Getenv), flags)); err != nil {
 		return nil, err
 	}
 	return c, c.finish(func(name string) bool { return given(name) >= 0 })
 }
 
-func defaultSources() []source {
-	sources := make([]source, len(settings))
+func defaultAssignments() []assignment {
+	assignments := make([]assignment, len(settings))
 	for i, s := range settings {
-		sources[i].setting = s
+		assignments[i].setting = s
 		for _, text := range s.defaults {
-			sources[i].values = append(sources[i].values, value{text, "the default of " + s.name})
+			assignments[i].values = append(assignments[i].values, value{text, "the default of " + s.name})
 		}
 	}
-	return sources
+	return assignments
 }
 
-// A flagValue collects the text of one flag for kingpin.
-type flagValue source
+// A flagValue is a [kingpin.Value] that only records a flag's text. The text is
+// parsed later, by the same code as that of the file and the environment.
+type flagValue assignment
 
 func (f *flagValue) Set(text string) error {
 	f.values = append(f.values, value{text, "--" + f.setting.name})
@@ -84,8 +89,8 @@ func (f *flagValue) IsBoolFlag() bool   { return f.setting.isSwitch() }
 func (f *flagValue) IsCumulative() bool { return f.setting.list }
 
 // parseFlags sets the command and returns the flags that were given.
-func (c *Config) parseFlags(p Program, args []string) ([]source, error) {
-	answered := false
+func (c *Config) parseFlags(p Program, args []string) ([]assignment, error) {
+	answered := false // whether kingpin has printed the help or the version
 	app := kingpin.New("rdmastatd", summary+"\n"+commands[0].exampleText()).Version("rdmastatd " + p.Version).
 		UsageWriter(p.Out).ErrorWriter(io.Discard).UsageTemplate(helpTemplate).Terminate(func(int) { answered = true })
 	app.HelpFlag.Short('h').Help("Show help, also for a command.")
@@ -119,10 +124,10 @@ func (c *Config) parseFlags(p Program, args []string) ([]source, error) {
 		return nil, fmt.Errorf("%w; see rdmastatd --help", err)
 	}
 	c.Command, c.QPCountersOn = Command(name), *state == "on"
-	var given []source
+	var given []assignment
 	for _, v := range values {
 		if len(v.values) > 0 {
-			given = append(given, source(v))
+			given = append(given, assignment(v))
 		}
 	}
 	return given, nil

@@ -13,22 +13,34 @@ const defaultFile = "/etc/rdmastatd/config.yml"
 // A setting is one flag, and the key of the same name in the file.
 type setting struct {
 	name string
-	// command is the one that has the flag, or None for all.
+	// command is the command that has the flag, or None if every command has it.
 	command Command
-	// placeholder stands for the value in the help. A switch has none.
+	// placeholder stands for the value in the help, as FILE does in --since=FILE.
+	// Without one, the setting is a boolean switch. If it has the form a|b, the
+	// shell completions offer those words.
 	placeholder string
-	list        bool
-	defaults    []string
-	help        string
-	apply       func(c *Config, text string) error
+	// list makes the flag repeatable, and lets the file give a sequence.
+	list bool
+	// defaults are parsed like the user's values, and are added to the help.
+	defaults []string
+	help     string
+	// apply validates one value and stores it in c. For a list it is called once
+	// for each item.
+	apply func(c *Config, text string) error
 
-	// flagOnly keeps it out of the file, hidden out of the help. With addsUp no
-	// source overrides another.
-	flagOnly, hidden, addsUp bool
+	// flagOnly refuses the setting in the configuration file.
+	flagOnly bool
+	// hidden leaves it out of the help, the man page and the completions.
+	hidden bool
+	// cumulative combines the values from all places. Otherwise the place with the
+	// highest precedence replaces the others.
+	cumulative bool
 }
 
+// on and off are the defaults of switches.
 var on, off = []string{"true"}, []string{"false"}
 
+// settings lists every setting, in the order of the help.
 var settings = []*setting{
 	{name: "config.file", placeholder: "FILE", flagOnly: true, apply: func(*Config, string) error { return nil },
 		help: "Configuration file. Default: " + defaultFile + ", if it exists."},
@@ -118,7 +130,7 @@ var settings = []*setting{
 	{name: "count", command: Top, placeholder: "N", defaults: []string{"1"}, flagOnly: true, help: "Tables to print to a pipe, or 0 for no end.",
 		apply: func(c *Config, s string) error { return setNumber(&c.Top.Count, s, 0) }},
 
-	{name: "exclude-devices", placeholder: "NAMES", list: true, flagOnly: true, hidden: true, addsUp: true,
+	{name: "exclude-devices", placeholder: "NAMES", list: true, flagOnly: true, hidden: true, cumulative: true,
 		apply: func(c *Config, s string) error { return addExactNames(&c.Read.Exclude, s) }},
 	{name: "sysfs-root", placeholder: "DIR", flagOnly: true, hidden: true, apply: func(_ *Config, s string) error { return checkSysfsRoot(s) }},
 }
