@@ -48,9 +48,12 @@ linters:
         outputs:
           files: ["**/exporter/*.go", "**/internal/{health,top}/*.go", "!$test"]
           deny:
-            - {pkg: github.com/rdmastatd/rdmastatd/internal/monitor, desc: outputs are given their Readings}
             - {pkg: github.com/rdmastatd/rdmastatd/internal/sysfs, desc: outputs are given their Readings}
             - {pkg: github.com/rdmastatd/rdmastatd/internal/config, desc: outputs are given their settings}
+        readings:
+          files: ["**/exporter/*.go", "**/internal/{health,top}/*.go", "!**/exporter/collector.go", "!$test"]
+          deny:
+            - {pkg: github.com/rdmastatd/rdmastatd/internal/monitor, desc: only the embeddable Collector reads devices by itself}
         prometheus:
           files: ["$all", "!**/exporter/*.go", "!**/cmd/rdmastatd/*.go", "!**/internal/scraped/*.go", "!$test"]
           deny:

@@ -2,6 +2,7 @@ package exporter
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -31,7 +32,7 @@ func TestIdleConnectionsMakeRoomForAScrape(t *testing.T) {
 	}
 	for i, conn := range idle[:excess] {
 		must(t, conn.SetReadDeadline(time.Now().Add(time.Minute)))
-		if _, err := conn.Read(make([]byte, 1)); err != io.EOF {
+		if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 			t.Fatalf("connection %d was not closed: %v", i, err)
 		}
 	}

@@ -1,6 +1,11 @@
-// Package exporter serves a host's totals to Prometheus.
+// Package exporter gives a host's RDMA totals to Prometheus, in two ways that
+// produce the same series.
 //
-// It builds the metric families in bulk, in memory that it reuses, and does
-// not pass them through a registry. So it is this package that keeps every
-// series distinct and every name valid, whatever a driver calls its counters.
+// [NewCollector] is for embedding: it returns a collector for any program's
+// registry, which reads the devices and keeps their totals by itself.
+//
+// [NewServer] is the HTTP server of the rdmastatd daemon, whose caller supplies
+// the totals. To save CPU time it bypasses the registry and its checks, so this
+// package itself keeps every series distinct and every metric name valid,
+// whatever a driver calls its counters.
 package exporter

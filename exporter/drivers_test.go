@@ -6,7 +6,6 @@ import (
 
 	"github.com/rdmastatd/rdmastatd/counters"
 	fake "github.com/rdmastatd/rdmastatd/internal/fakekernel"
-	"github.com/rdmastatd/rdmastatd/internal/sysfs"
 )
 
 // The lab has only mlx5's names and rdma_rxe's. This takes other drivers' from
@@ -22,7 +21,9 @@ func TestOddNamesOfOtherDrivers(t *testing.T) {
 	k := fake.New(t, &fake.Device{Name: "hfi1_0", Driver: "hfi1", Ports: []*fake.Port{port}})
 	k.Write("class/infiniband/hfi1_0/ports/1/counters/symbol_error", "100")
 
-	host := counters.NewHost(counters.Options{Files: true, Kernel: counters.Kernel{Sysfs: sysfs.FS(k.Sysfs), Dial: k.Dial, Ethtool: k.Ethtool}})
+	options := fakeOptions(k)
+	options.Files = true
+	host := counters.NewHost(options)
 	devices, err := host.Devices()
 	must(t, err)
 	reader := host.NewReader(nil)

@@ -7,9 +7,25 @@ import (
 	"net/http"
 	"net/http/httptest"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"github.com/rdmastatd/rdmastatd/counters"
 	"github.com/rdmastatd/rdmastatd/exporter"
 )
+
+// Add the host's RDMA metrics to those of another program.
+func ExampleNewCollector() {
+	collector := exporter.NewCollector(exporter.CollectorConfig{
+		Options:  counters.Options{Link: true, Files: true, Ethtool: true, Resources: true, KeepOpen: true},
+		StateDir: "/var/lib/my-agent/rdma",
+	})
+	defer collector.Close()
+	prometheus.MustRegister(collector)
+
+	http.Handle("/metrics", promhttp.Handler())
+	log.Print(http.ListenAndServe("localhost:8080", nil))
+}
 
 func ExampleNewServer() {
 	server, err := exporter.NewServer(exporter.Config{
