@@ -1,0 +1,118 @@
+// Package unwrap turns a sum of 32-bit counters into a total that never wraps.
+// It is plain arithmetic, and knows nothing of where its numbers come from.
+//
+// The kernel gives a port's value as one sum of several parts: the default
+// counter and each dynamic counter. Each part is 32 bits wide and wraps by
+// itself, which takes 2^32 off the sum. So between two reads, whichever parts
+// wrap, the sum changes by the true gain modulo 2^32.
+//
+// The dynamic counters can also be read one by one, and what they are seen to
+// gain is a lower bound on the true gain. The gain is then taken to be the
+// smallest number that
+//
+//   - equals the sum's change modulo 2^32,
+//   - is at least the sum's own rise, and
+//   - is at least that bound.
+//
+// # Example
+//
+// A port has one dynamic counter. Between two reads the default counter gains
+// 400 million and wraps, and the dynamic one gains 500 million:
+//
+//	               default        dynamic        sum
+//	first read     4,000,000,000  1,000,000,000  5,000,000,000
+//	second read      105,032,704  1,500,000,000  1,605,032,704
+//
+// The sum has changed by -3,394,967,296, and the bound is 500,000,000. Adding
+// 2^32 once gives 900,000,000, which is the first candidate that reaches the
+// bound. So the total goes from 5,000,000,000 to 5,900,000,000.
+//
+// # Limit
+//
+// The gain that the bound does not cover must be below 2^32, or below
+// [MaxUnseen] on a port with dynamic counters. A larger one loses 2^32.
+package unwrap
+
+import "github.com/rdmastatd/rdmastatd/internal/checked"
+
+const (
+	// Wrap is what a sum loses when one of its parts wraps.
+	Wrap = 1 << 32
+	// MaxUnseen is the limit on the gain beyond the bound, on a port with dynamic
+	// counters. There the sum can also fall a little with no wrap at all, because
+	// the kernel has left out a counter or had counted one twice. To take such a
+	// fall for a wrap would imply a gain of nearly 2^32.
+	MaxUnseen = 3 << 30
+)
+
+// A Total follows one sum. Its JSON form is part of the state file's format.
+type Total struct {
+	// Value is the total to show. It never falls.
+	Value uint64 `json:"value,omitempty,string"`
+	// Sum is the sum at the last accepted read, and Offset what wraps had taken
+	// from it. Together they are the total at that read.
+	Sum    uint64 `json:"raw,omitempty,string"`
+	Offset uint64 `json:"offset,omitempty,string"`
+	// Bound is what the dynamic counters are known to have gained since then.
+	Bound uint64 `json:"bound,omitempty,string"`
+}
+
+// Observe takes two consecutive values of one dynamic counter.
+//
+// If the value fell, the counter has either wrapped or been replaced by a new one
+// under the same id. Only the new value was certainly gained, and the bound must
+// be certain: one that is too high by 1 adds 2^32 to the total.
+func (t *Total) Observe(before, after uint32) {
+	if after >= before {
+		after -= before
+	}
+	t.Bound += uint64(after)
+}
+
+// A Step is how a total got from one accepted read to the next.
+type Step struct {
+	Wraps uint64
+	// Unseen is the gain beyond the bound.
+	Unseen uint64
+}
+
+// Accept moves the total on to a new sum. hadDynamic says that the port has had
+// dynamic counters since the last accepted read.
+//
+// It reports false and changes nothing if the sum would imply a wrap with a gain
+// of MaxUnseen or more. The total then waits for the sum to come back.
+func (t *Total) Accept(sum uint64, hadDynamic bool) (_ Step, ok bool, _ error) {
+	// Without a wrap, the sum would have reached at least this.
+	least, err := checked.Add(t.Sum, t.Bound)
+	if err != nil {
+		return Step{}, false, err
+	}
+	step := Step{Unseen: sum - least}
+	if sum < least {
+		step = Step{Wraps: (least-sum-1)/Wrap + 1, Unseen: (sum - least) % Wrap}
+		if hadDynamic && step.Unseen >= MaxUnseen {
+			return Step{}, false, nil
+		}
+	}
+	offset, err := checked.Mul(step.Wraps, Wrap)
+	if err == nil {
+		offset, err = checked.Add(t.Offset, offset)
+	}
+	if err == nil {
+		err = t.Rebase(sum, offset)
+	}
+	return step, err == nil, err
+}
+
+// Rebase accepts a sum with a given offset.
+func (t *Total) Rebase(sum, offset uint64) error {
+	total, err := checked.Add(sum, offset)
+	if err == nil {
+		*t = Total{Value: max(t.Value, total), Sum: sum, Offset: offset}
+	}
+	return err
+}
+
+// Advance raises the value to the last accepted total plus the bound. That is the
+// most that is certain while no new sum can be accepted.
+func (t *Total) Advance() { t.Value = max(t.Value, t.Sum+t.Offset+t.Bound) }
