@@ -9,7 +9,7 @@ linters:
     rules:
       - {linters: [revive], text: "QPs should be"} # queue pairs, not queries per second
   settings:
-    # Imports run one way: rdmanl, sysfs, ethtool -> counters (asks validate) -> exporter, health, top.
+    # Imports run one way: rdmanl, sysfs, ethtool -> counters (asks validate) -> exporter, rules, top.
     depguard:
       rules:
         leaves:
@@ -23,12 +23,15 @@ linters:
           list-mode: strict
           allow: [fmt, slices, strings, github.com/rdmastatd/rdmastatd/counters/catalog]
         counters:
-          files: ["**/counters/*.go", "**/internal/{ethtool,owner}/*.go", "!$test"]
+          files: ["**/counters/*.go", "**/internal/{ethtool,owner,layout,sysfs,kernel}/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/rdmastatd/rdmastatd/counters/catalog
             - github.com/rdmastatd/rdmastatd/rdmanl
             - github.com/rdmastatd/rdmastatd/validate
+            - github.com/rdmastatd/rdmastatd/internal/kernel
+            - github.com/rdmastatd/rdmastatd/internal/layout
+            - github.com/rdmastatd/rdmastatd/internal/unwrap
             - github.com/rdmastatd/rdmastatd/internal/memo
             - github.com/rdmastatd/rdmastatd/internal/release
             - github.com/rdmastatd/rdmastatd/internal/schedule
@@ -40,18 +43,27 @@ linters:
           deny:
             - {pkg: github.com/rdmastatd, desc: counters knows nothing of who uses it}
         pure:
-          files: ["**/counters/ledger*.go", "**/internal/health/*.go", "!$test"]
+          files: ["**/counters/ledger*.go", "**/internal/unwrap/*.go", "**/internal/check/rules/*.go", "!$test"]
           deny:
             - {pkg: os, desc: the Ledger and the verdict make no system call}
             - {pkg: syscall, desc: the Ledger and the verdict make no system call}
             - {pkg: golang.org/x/sys, desc: the Ledger and the verdict make no system call}
         outputs:
-          files: ["**/exporter/*.go", "**/internal/{health,top}/*.go", "!$test"]
+          files: ["**/exporter/*.go", "**/internal/{check/rules,top}/*.go", "!$test"]
           deny:
             - {pkg: github.com/rdmastatd/rdmastatd/internal/sysfs, desc: outputs are given their Readings}
-            - {pkg: github.com/rdmastatd/rdmastatd/internal/config, desc: outputs are given their settings}
+        config:
+          files: ["$all", "!**/cmd/rdmastatd/*.go"]
+          deny:
+            - {pkg: github.com/rdmastatd/rdmastatd/internal/config, desc: every package is given its settings}
+        schedule:
+          files: ["**/internal/schedule/*.go"]
+          list-mode: lax
+          allow: [github.com/rdmastatd/rdmastatd/internal/atomicfile]
+          deny:
+            - {pkg: github.com/rdmastatd, desc: the scheduler knows nothing of what is read}
         readings:
-          files: ["**/exporter/*.go", "**/internal/{health,top}/*.go", "!**/exporter/collector.go", "!$test"]
+          files: ["**/exporter/*.go", "**/internal/{check/rules,top}/*.go", "!**/exporter/collector.go", "!$test"]
           deny:
             - {pkg: github.com/rdmastatd/rdmastatd/internal/monitor, desc: only the embeddable Collector reads devices by itself}
         prometheus:
@@ -59,6 +71,7 @@ linters:
           deny:
             - {pkg: github.com/prometheus/, desc: only the exporter knows Prometheus}
         netlink:
-          files: ["$all", "!**/rdmanl/*.go", "!**/internal/fakekernel/*.go", "!$test"]
+          files: ["$all", "!**/rdmanl/*.go", "!**/internal/{fakekernel,lab}/*.go", "!$test"]
           deny:
             - {pkg: github.com/mdlayher/netlink, desc: only rdmanl knows the wire}
+            - {pkg: github.com/vishvananda/netlink, desc: only rdmanl knows the wire}

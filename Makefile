@@ -65,7 +65,7 @@ bench: build
 
 SOAK ?= 10m
 soak: build
-	$(call in-lab,-k $(lastword $(KERNELS)) -n 3 -t 86400,-v ./internal/lab/soak) -duration=$(SOAK)
+	$(call in-lab,-k $(lastword $(KERNELS)) -n 4 -t 86400,-v ./internal/lab/soak) -duration=$(SOAK)
 
 docs:
 	UPDATE_DOCS=1 go test -count=1 -run='^TestDocs' ./...

@@ -12,8 +12,7 @@ type Change struct {
 	Entry catalog.Entry
 	// Netdev is the interface of an ethtool counter.
 	Netdev string
-	// Value is the later one. Rise is 0 for a gauge, and leaves out what may
-	// be the end of a dip.
+	// Value is the later one. Rise is 0 for a gauge.
 	Value, Rise uint64
 	// Cleared says that the counter fell, so Rise counts only from then.
 	Cleared bool
@@ -46,12 +45,7 @@ func Changes(before, now PortTotals) []Change {
 		return entry
 	}
 	compare(before.Files, now.Files, "", named)
-	hardware := len(changes)
 	compare(before.Counters, now.Counters, "", named)
-	for i := hardware; i < len(changes); i++ {
-		lacked, _ := before.Shortfall.Get(changes[i].Name)
-		changes[i].Rise -= min(lacked, changes[i].Rise)
-	}
 	for _, n := range now.Netdevs {
 		if i := slices.IndexFunc(before.Netdevs, func(b Netdev) bool { return b.Name == n.Name }); i >= 0 {
 			compare(before.Netdevs[i].Values, n.Values, n.Name, func(name string) catalog.Entry {

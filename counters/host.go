@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/rdmastatd/rdmastatd/internal/ethtool"
-	"github.com/rdmastatd/rdmastatd/internal/owner"
+	"github.com/rdmastatd/rdmastatd/internal/kernel"
 	"github.com/rdmastatd/rdmastatd/internal/schedule"
 	"github.com/rdmastatd/rdmastatd/internal/sysfs"
 	"github.com/rdmastatd/rdmastatd/internal/text"
@@ -43,16 +43,6 @@ type Options struct {
 	Log *slog.Logger
 	// KeepOpen keeps sysfs files open, which pays from the second read on.
 	KeepOpen bool
-	// Kernel replaces the running kernel, for tests.
-	Kernel Kernel
-}
-
-// A Kernel is the interfaces that a Host reads. Empty fields mean the real ones.
-type Kernel struct {
-	Sysfs   sysfs.FS
-	Proc    owner.Proc
-	Dial    func() (rdmanl.Conn, error)
-	Ethtool ethtool.Ioctl
 }
 
 // Collectors lists the collectors that are on.
@@ -75,7 +65,7 @@ func (o Options) Collectors() []Collector {
 type Host struct {
 	options    Options
 	collectors []Collector
-	kernel     Kernel
+	kernel     kernel.Interfaces
 	limiter    schedule.Limiter[*rdmanl.Client]
 	journal    *schedule.Journal
 	rtnl       *schedule.RTNLQueue
@@ -100,14 +90,7 @@ type listing struct {
 
 // NewHost returns a Host. It reads nothing yet.
 func NewHost(options Options) *Host {
-	k := options.Kernel
-	k.Sysfs, k.Proc = cmp.Or(k.Sysfs, sysfs.Host), cmp.Or(k.Proc, owner.Host)
-	if k.Dial == nil {
-		k.Dial = rdmanl.DialKernel
-	}
-	if k.Ethtool == nil {
-		k.Ethtool = ethtool.Kernel()
-	}
+	k := kernel.Open()
 	return &Host{
 		options: options, collectors: options.Collectors(), kernel: k,
 		limiter: schedule.NewLimiter(ParallelReads, func() *rdmanl.Client { return rdmanl.New(k.Dial) }),
@@ -125,10 +108,10 @@ func (h *Host) Close() { h.journal.Close() }
 // network namespace that owns it. It returns "" if the kernel does not say, and
 // does not ask while no device is listed: asking would load ib_core.
 func (h *Host) NetnsMode() string {
-	if h.options.Kernel.Dial != nil || len(h.currentListing().entries) == 0 {
+	if len(h.currentListing().entries) == 0 {
 		return ""
 	}
-	mode, _ := rdmanl.NetnsMode()
+	mode, _ := h.kernel.NetnsMode()
 	return mode
 }
 

@@ -1,21 +1,15 @@
 package counters
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
 	"github.com/rdmastatd/rdmastatd/internal/memo"
 	"github.com/rdmastatd/rdmastatd/validate"
 )
-
-// OwnerLimits say which sums by owner a Ledger gives. The zero value gives none.
-type OwnerLimits struct {
-	// Names are the counters to give for each owner.
-	Names []string
-	// Max is the number of owners on each port. The rest are [OtherOwner].
-	Max int
-}
 
 // A Ledger turns the Readings of one registration of a device into Totals. It
 // makes no system call and reads no clock. The zero value is ready to use. It
@@ -23,8 +17,7 @@ type OwnerLimits struct {
 type Ledger struct {
 	Owners OwnerLimits
 
-	ports   map[uint32]*portLedger
-	unsaved bool
+	ports map[uint32]*portLedger
 }
 
 // Apply takes the next Reading, which must not be older than the last.
@@ -35,9 +28,7 @@ func (l *Ledger) Apply(r *Reading) Totals {
 		t.Port, t.virtual = &r.Ports[i], r.Device.Role == Virtual
 		if err := l.applyPort(r, t); err != nil {
 			t.Counters, t.Sums, t.Owners = Values{}, nil, nil
-			failed := Reading{Results: slices.Clone(totals.Results)}
-			failed.record(CollectHardware, 0, fmt.Errorf("port %d: %w", t.Number, err))
-			totals.Results = failed.Results
+			totals.Results = record(slices.Clone(totals.Results), CollectHardware, 0, describePort(t.Number, err))
 		}
 	}
 	return totals
@@ -45,10 +36,12 @@ func (l *Ledger) Apply(r *Reading) Totals {
 
 func (l *Ledger) applyPort(r *Reading, t *PortTotals) error {
 	h := &t.Hardware
-	if len(h.Dumps) == 0 {
+	if len(h.Samples) > len(h.Dumps) {
+		return errors.New("a sample has no dump before it, so its layout is unchecked")
+	} else if len(h.Dumps) == 0 {
 		return nil
 	}
-	last := h.Dumps[len(h.Dumps)-1]
+	last := &h.Dumps[len(h.Dumps)-1]
 	t.Dynamic.Unreadable = len(last.Unreadable)
 	if !r.Device.IsMLX5() {
 		t.Dynamic.Unchecked = len(last.Counters)
@@ -62,34 +55,10 @@ func (l *Ledger) applyPort(r *Reading, t *PortTotals) error {
 	t.Dynamic.Valid = len(last.Counters) - len(t.Findings)
 
 	p := l.port(t.Number)
-	defer func() { l.unsaved, p.unsaved = l.unsaved || p.unsaved, false }()
 	if mismatched := h.Path == SafeAfterMismatch; mismatched != p.Mismatched && h.Path != "" {
 		p.Mismatched, p.unsaved = mismatched, true
 	}
-	for i, dump := range h.Dumps {
-		earlier := len(p.Claims)
-		if err := p.follow(dump, h, l.Owners, r.Time); err != nil {
-			return err
-		}
-		for j := earlier; j < len(p.Claims); j++ {
-			p.Claims[j].Late = i > 0
-		}
-	}
-	p.expireOwners(l.Owners, r.Time)
-	if len(h.Samples) == 0 {
-		// Also after a failure, when the dumps may hold old values.
-		return nil
-	}
-	if err := p.advance(h, t); err != nil {
-		return err
-	}
-	if err := p.settleClaims(); err != nil {
-		return err
-	}
-	if h.Path != SafeAfterMismatch {
-		p.reportSums(t, l.Owners)
-	}
-	return nil
+	return p.apply(r, t, l.Owners)
 }
 
 func (l *Ledger) port(number uint32) *portLedger {
@@ -97,7 +66,7 @@ func (l *Ledger) port(number uint32) *portLedger {
 		if l.ports == nil {
 			l.ports = map[uint32]*portLedger{}
 		}
-		l.ports[number] = &portLedger{}
+		l.ports[number] = &portLedger{Version: ledgerVersion}
 	}
 	return l.ports[number]
 }
@@ -105,24 +74,50 @@ func (l *Ledger) port(number uint32) *portLedger {
 // A portLedger is what is remembered of one mlx5 port. Its JSON form, and that
 // of its fields, is part of the state file's format.
 type portLedger struct {
-	// Totals has one slot for each name ever seen. Lists of numbers below are in
-	// the order of these slots, and may stop short.
+	// Version is 0 in a state from release 0.1.0.
+	Version int `json:"version"`
+	// Totals has one entry for each name ever seen. Its index there is the name's
+	// slot in all the lists of numbers below, which may stop short.
 	Totals []total `json:"totals"`
+	// AcceptedAt is the time of the last sample that had no flaw.
+	AcceptedAt time.Time `json:"accepted_at,omitzero"`
 	// Live are the dynamic counters of the last dump.
-	Live   []*liveCounter `json:"live,omitempty"`
-	Sums   []*typeSum     `json:"sums,omitempty"`
-	Owners []*ownerSum    `json:"owners,omitempty"`
-	Claims []claim        `json:"claims,omitempty"`
-	// Moved says that a dynamic counter has counted since the last sample, and
-	// so that the firmware answers their queries.
-	Moved bool `json:"moved,omitempty"`
-	// Released adds up the counters that have gone since the last sample.
-	Released   Numbers `json:"released,omitempty"`
-	Mismatched bool    `json:"mismatched,omitempty"`
+	Live         []*liveCounter `json:"live,omitempty"`
+	Sums         []*typeSum     `json:"sums,omitempty"`
+	Owners       []*ownerSum    `json:"owners,omitempty"`
+	PendingWraps []pendingWrap  `json:"claims,omitempty"`
+	Mismatched   bool           `json:"mismatched,omitempty"`
 
-	unsaved bool
-	// lists caches the slots of the latest name lists.
-	lists memo.Cache[slotList]
+	unsaved   bool
+	slotLists memo.Cache[slotList]
+}
+
+// apply goes through a port's dumps and its sample in the order in which they
+// were taken. The dumps raise each total's bound, and a sample without a flaw
+// gives the new totals. Only the last sample counts, since a Reader takes another
+// only if it doubts the one before.
+func (p *portLedger) apply(r *Reading, out *PortTotals, limits OwnerLimits) error {
+	h := &out.Hardware
+	for i := range h.Dumps {
+		findings := h.Dumps[i].findings(r.Device.Name, out.Number, h.Layout)
+		if err := p.applyDump(&h.Dumps[i], findings, h, limits, r.Time); err != nil {
+			return err
+		}
+		if i == len(h.Samples)-1 {
+			if err := p.applySample(h, r.Time, out); err != nil {
+				return err
+			}
+		}
+	}
+	p.expireOwners(limits, r.Time)
+	if len(h.Samples) == 0 {
+		return nil
+	}
+	p.reportTotals(h, out)
+	if h.Path != SafeAfterMismatch {
+		p.reportSums(out, limits)
+	}
+	return nil
 }
 
 type slotList struct {
@@ -132,7 +127,7 @@ type slotList struct {
 
 // slots returns the slot of each name of a list that is in the kernel's order.
 func (p *portLedger) slots(names []string, layout validate.Layout) []int {
-	return p.lists.Get(func(list slotList) bool { return slices.Equal(list.names, names) },
+	return p.slotLists.Get(func(list slotList) bool { return slices.Equal(list.names, names) },
 		func() slotList { return slotList{names, p.assignSlots(names, layout)} }).slots
 }
 
@@ -141,11 +136,10 @@ func (p *portLedger) assignSlots(names []string, layout validate.Layout) []int {
 	q := fixed[:catalog.SplitOf(fixed).Q]
 	slots := make([]int, len(names))
 	for i, name := range names {
-		slots[i] = slices.IndexFunc(p.Totals, func(t total) bool { return t.Name == name })
-		if slots[i] >= 0 {
+		if slots[i] = slices.IndexFunc(p.Totals, func(t total) bool { return t.Name == name }); slots[i] >= 0 {
 			continue
 		}
-		t := total{Name: name, Kind: wideKind}
+		t := total{Name: name, Kind: wideKind, Unread: true}
 		if slices.Contains(layout.Optional, name) {
 			t.Kind = optionalKind
 		} else if slices.Contains(q, name) {
@@ -164,7 +158,12 @@ func at(numbers Numbers, slot int) uint64 {
 	return 0
 }
 
-// reach returns numbers, lengthened to hold a slot.
-func reach(numbers Numbers, slot int) Numbers {
-	return append(numbers, make(Numbers, max(0, slot+1-len(numbers)))...)
+// set puts a number in a slot, and lengthens the list if it must.
+func set(numbers *Numbers, slot int, number uint64) {
+	*numbers = append(*numbers, make(Numbers, max(0, slot+1-len(*numbers)))...)
+	(*numbers)[slot] = number
+}
+
+func (p *portLedger) describe(slot int, err error) error {
+	return fmt.Errorf("%s: %w", p.Totals[slot].Name, err)
 }

@@ -7,6 +7,14 @@ import (
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
 
+// OwnerLimits say which sums by owner a Ledger gives. The zero value gives none.
+type OwnerLimits struct {
+	// Names are the counters to give for each owner.
+	Names []string
+	// Max is the number of owners on each port. The rest are [OtherOwner].
+	Max int
+}
+
 // OwnerLinger is how long an owner's sums outlive its last counter, so that
 // its final errors are scraped.
 const OwnerLinger = 5 * time.Minute

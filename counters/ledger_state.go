@@ -6,9 +6,18 @@ import (
 	"slices"
 )
 
+const ledgerVersion = 2
+
 // Unsaved reports whether the Ledger must be saved before its latest Totals are
 // published, for them not to fall or lose a wrap after a kill.
-func (l *Ledger) Unsaved() bool { return l.unsaved }
+func (l *Ledger) Unsaved() bool {
+	for _, p := range l.ports {
+		if p.unsaved {
+			return true
+		}
+	}
+	return false
+}
 
 // Save returns the Ledger's state as one line of JSON, and clears Unsaved.
 func (l *Ledger) Save() ([]byte, error) {
@@ -25,8 +34,11 @@ func (l *Ledger) Restore(saved []byte) error {
 	}
 	for _, p := range ports {
 		if p == nil || slices.Contains(p.Live, nil) || slices.Contains(p.Sums, nil) || slices.Contains(p.Owners, nil) ||
-			slices.ContainsFunc(p.Claims, func(c claim) bool { return c.Slot < 0 || c.Slot >= len(p.Totals) }) {
+			slices.ContainsFunc(p.PendingWraps, func(c pendingWrap) bool { return c.Slot < 0 || c.Slot >= len(p.Totals) }) {
 			return errors.New("a saved port is incomplete")
+		}
+		if p.Version < ledgerVersion {
+			p.migrate()
 		}
 	}
 	l.ports = ports
@@ -34,9 +46,24 @@ func (l *Ledger) Restore(saved []byte) error {
 	return nil
 }
 
+// migrate brings a port from release 0.1.0 up to date. That release saved the
+// kernel's last sum even if it had not accepted it, and did not say whether the
+// port had dynamic counters.
+func (p *portLedger) migrate() {
+	p.Version = ledgerVersion
+	for _, c := range p.Live {
+		c.Listed = true
+	}
+	for i := range p.Totals {
+		if t := &p.Totals[i]; t.Kind == qKind {
+			t.Sum, t.HadDynamic = t.Value-min(t.Offset, t.Value), t.Summed
+		}
+	}
+}
+
 func (l *Ledger) markSaved() {
-	l.unsaved = false
 	for _, p := range l.ports {
+		p.unsaved = false
 		for i := range p.Totals {
 			p.Totals[i].saved = p.Totals[i].Value
 		}

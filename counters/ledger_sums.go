@@ -2,23 +2,28 @@ package counters
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/internal/checked"
+	"github.com/rdmastatd/rdmastatd/internal/unwrap"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
+	"github.com/rdmastatd/rdmastatd/validate"
 )
 
-// maxClaims bounds those that wait for a total which stays held.
-const maxClaims = 256
+// maxPendingWraps bounds those that wait for a total which stays held.
+const maxPendingWraps = 1024
 
 // A liveCounter is a dynamic counter as it was last seen.
 type liveCounter struct {
 	Identity
-	// Orphaned says that its thread id has vanished, which cannot be undone.
-	Orphaned bool    `json:"orphaned,omitempty"`
-	Values   Numbers `json:"values"`
+	// Orphaned says that its thread has ended. A counter that has a thread again
+	// is therefore a new one.
+	Orphaned bool `json:"orphaned,omitempty"`
+	// Listed says that Values are those of the last dump, which they are not for a
+	// counter that was unreadable.
+	Listed bool    `json:"listed,omitempty"`
+	Values Numbers `json:"values"`
 }
 
 type typeSum struct {
@@ -32,20 +37,18 @@ type account struct {
 	Owner  Owner         `json:"owner,omitzero"`
 }
 
-// A claim is the part of a counter's gain that is real only if it wrapped. A
-// new counter under a reused id looks the same, but then the port's sum does
-// not wrap, so the claim waits until that has.
-type claim struct {
+// A pendingWrap is what a counter gained on its way to 2^32, if its value fell
+// because it wrapped. A new counter under a reused id looks the same in a dump,
+// so the amount is added to the sums only once the port's sum has wrapped too.
+type pendingWrap struct {
 	account
 	Slot   int    `json:"slot"`
 	Amount uint32 `json:"amount"`
-	// Late says that it arose after the first sample of a read, so that the
-	// port's wrap may show only in the next.
-	Late bool `json:"late,omitempty"`
 }
 
-// follow adds what each counter of a dump has gained to its sums.
-func (p *portLedger) follow(dump Dump, h *Hardware, limits OwnerLimits, now time.Time) error {
+// applyDump adds what each dynamic counter has gained to the bounds of the totals
+// and, unless it has a finding, to its sums.
+func (p *portLedger) applyDump(dump *Dump, findings []validate.Finding, h *Hardware, limits OwnerLimits, now time.Time) error {
 	earlier := make(map[uint32]*liveCounter, len(p.Live))
 	for _, c := range p.Live {
 		earlier[c.ID] = c
@@ -53,17 +56,14 @@ func (p *portLedger) follow(dump Dump, h *Hardware, limits OwnerLimits, now time
 	live := make([]*liveCounter, 0, len(dump.Counters))
 	for _, id := range dump.Unreadable {
 		if c := earlier[id]; c != nil {
-			live = append(live, c)
-			delete(earlier, id)
+			live, p.unsaved = append(live, c), p.unsaved || c.Listed
+			c.Listed = false
 		}
 	}
 	var failure error
 	for _, d := range dump.Counters {
-		slots := p.slots(d.Names, h.Layout)
 		c := earlier[d.ID]
-		if c != nil && p.isSameCounter(c, d, slots) {
-			delete(earlier, d.ID)
-		} else {
+		if c == nil || !d.continues(c.Identity) || c.Orphaned && d.Thread != 0 {
 			c, p.unsaved = &liveCounter{Identity: d.Identity}, true
 		}
 		c.Orphaned = c.Thread != 0 && d.Thread == 0
@@ -71,112 +71,104 @@ func (p *portLedger) follow(dump Dump, h *Hardware, limits OwnerLimits, now time
 		live = append(live, c)
 
 		var to *account
-		if h.Layout.Matches(d.Names) {
+		if !slices.ContainsFunc(findings, func(f validate.Finding) bool { return f.CounterID == d.ID }) {
 			to = &account{QPType: c.QPType, Owner: p.admitOwner(c, h.Mask, limits, now)}
 		}
-		failure = cmp.Or(failure, p.gain(c, d, slots, to))
+		failure = cmp.Or(failure, p.applyCounter(c, d, p.slots(d.Names, h.Layout), to))
+		c.Listed = true
 	}
-	for _, gone := range earlier {
-		p.Released, p.unsaved = reach(p.Released, len(gone.Values)-1), true
-		for slot, value := range gone.Values {
-			p.Released[slot] += uint64(uint32(value))
-		}
-	}
+	p.unsaved = p.unsaved || len(live) != len(p.Live)
 	p.Live = live
+	for i := range p.Totals {
+		t := &p.Totals[i]
+		t.HadDynamic, t.justAccepted = t.HadDynamic || h.canHaveDynamic(dump), false
+	}
 	return failure
 }
 
-func (p *portLedger) isSameCounter(c *liveCounter, d Dynamic, slots []int) bool {
-	if !d.continues(c.Identity) || c.Orphaned && d.Thread != 0 {
-		return false
-	}
-	for j, slot := range slots {
-		if last := at(c.Values, slot); p.Totals[slot].Kind == qKind && d.Numbers[j] < last && uint32(d.Numbers[j]-last) >= maxGain {
-			return false
-		}
-	}
-	return true
-}
-
-// gain brings a counter up to date and, given an account, credits the difference.
-func (p *portLedger) gain(c *liveCounter, d Dynamic, slots []int, to *account) error {
-	var sums [2]*Numbers
+// applyCounter brings one counter up to date. Its gains go to an account, if it
+// has one.
+func (p *portLedger) applyCounter(c *liveCounter, d Dynamic, slots []int, to *account) error {
 	if to != nil {
-		sums = p.sumsOf(*to)
+		p.typeSum(to.QPType) // which has series from now on, even if they are 0
 	}
-	for j, slot := range slots {
-		t, value, last := &p.Totals[slot], d.Numbers[j], at(c.Values, slot)
+	for i, slot := range slots {
+		t, value, last := &p.Totals[slot], d.Numbers[i], at(c.Values, slot)
 		if t.Kind == wideKind {
 			continue
 		}
-		t.Summed = t.Summed || to != nil
-		if value == last {
+		if t.Summed = t.Summed || to != nil; value == last {
 			continue
 		}
-		c.Values = reach(c.Values, slot)
-		c.Values[slot], p.Moved, p.unsaved = value, true, true
-
-		gain := value - last
-		switch {
-		case value > last:
-		case t.Kind == optionalKind:
-			gain = 0
-		case to != nil:
-			gain, p.Claims = value, append(p.Claims, claim{account: *to, Slot: slot, Amount: uint32(-last)})
+		set(&c.Values, slot, value)
+		p.unsaved = true
+		// Only a gain between two consecutive dumps surely came after the last accepted
+		// sample. A counter with the wrong layout may be added to other names.
+		if t.Kind == qKind && c.Listed && to != nil && !t.justAccepted {
+			t.Observe(uint32(last), uint32(value))
 		}
-		if err := p.credit(sums, slot, gain); err != nil {
+		if to == nil || value < last && t.Kind == optionalKind {
+			continue
+		}
+		gain := value - last
+		if value < last {
+			gain = value
+			if len(p.PendingWraps) < maxPendingWraps {
+				p.PendingWraps = append(p.PendingWraps, pendingWrap{*to, slot, uint32(-last)})
+			}
+		}
+		if err := p.credit(*to, slot, gain); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// sumsOf returns the sum of an account's type, which it may begin, and that of
-// its owner, if any.
-func (p *portLedger) sumsOf(a account) [2]*Numbers {
-	i, found := slices.BinarySearchFunc(p.Sums, a.QPType, func(s *typeSum, t rdmanl.QPType) int { return cmp.Compare(s.QPType, t) })
+// typeSum returns the sum of a QP type, which it begins if there is none.
+func (p *portLedger) typeSum(qpType rdmanl.QPType) *typeSum {
+	i, found := slices.BinarySearchFunc(p.Sums, qpType, func(s *typeSum, t rdmanl.QPType) int { return cmp.Compare(s.QPType, t) })
 	if !found {
-		p.Sums = slices.Insert(p.Sums, i, &typeSum{QPType: a.QPType})
+		p.Sums = slices.Insert(p.Sums, i, &typeSum{QPType: qpType})
 	}
-	if o := p.ownerSum(a.Owner); o != nil {
-		return [2]*Numbers{&p.Sums[i].Values, &o.Values}
-	}
-	return [2]*Numbers{&p.Sums[i].Values}
+	return p.Sums[i]
 }
 
-func (p *portLedger) credit(sums [2]*Numbers, slot int, gain uint64) error {
-	for _, sum := range sums {
-		if sum == nil {
-			continue
-		}
-		value, err := checked.Add(at(*sum, slot), gain)
-		if err != nil {
-			return fmt.Errorf("sum of %s: %w", p.Totals[slot].Name, err)
-		}
-		*sum = reach(*sum, slot)
-		(*sum)[slot], p.unsaved = value, true
+// credit adds a gain to the sum of an account's type, and to that of its owner.
+func (p *portLedger) credit(to account, slot int, gain uint64) error {
+	byType := &p.typeSum(to.QPType).Values
+	sum, err := checked.Add(at(*byType, slot), gain)
+	if err != nil {
+		return p.describe(slot, err)
+	}
+	set(byType, slot, sum)
+	if o := p.ownerSum(to.Owner); o != nil {
+		set(&o.Values, slot, at(o.Values, slot)+gain)
 	}
 	return nil
 }
 
-// settleClaims pays the claims that a wrap of the port confirms, and drops
-// those that none has.
-func (p *portLedger) settleClaims() (failure error) {
-	waiting := p.Claims[:0]
-	for _, c := range p.Claims {
-		t := &p.Totals[c.Slot]
-		switch {
-		case t.wraps > 0:
-			t.wraps--
-			failure = cmp.Or(failure, p.credit(p.sumsOf(c.account), c.Slot, uint64(c.Amount)))
-		case t.held && len(waiting) < maxClaims || c.Late:
-			c.Late = false
-			waiting = append(waiting, c)
-		default:
-			p.unsaved = true
-		}
+// dynamicSum adds up a name over all QP types.
+func (p *portLedger) dynamicSum(slot int) (sum uint64) {
+	for _, s := range p.Sums {
+		sum += at(s.Values, slot)
 	}
-	p.Claims = waiting
+	return sum
+}
+
+// settleWraps credits those of a name's pending wraps that the total's step has
+// room for, and drops the rest.
+func (p *portLedger) settleWraps(slot int, step unwrap.Step) (failure error) {
+	p.PendingWraps = slices.DeleteFunc(p.PendingWraps, func(w pendingWrap) bool {
+		if w.Slot != slot {
+			return false
+		}
+		if amount := uint64(w.Amount); step.Wraps > 0 && amount <= step.Unseen && p.dynamicSum(slot)+amount <= p.Totals[slot].Value {
+			step.Wraps, step.Unseen = step.Wraps-1, step.Unseen-amount
+			failure = cmp.Or(failure, p.credit(w.account, slot, amount))
+		}
+		p.unsaved = true
+		return true
+	})
 	return failure
 }
 

@@ -2,14 +2,17 @@ package counters
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/rdmastatd/rdmastatd/internal/owner"
+	"github.com/rdmastatd/rdmastatd/internal/unwrap"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 	"github.com/rdmastatd/rdmastatd/validate"
 )
+
+const wrap = unwrap.Wrap
 
 var testLayout = validate.Layout{Names: []string{writes, seqErr, cnpSent}}
 
@@ -35,55 +38,78 @@ func hiding(sum uint64) *Reading {
 	return reading(Hardware{Samples: []Values{values(sum)}, Dumps: []Dump{{Unreadable: []uint32{4}}}})
 }
 
+// during is a read whose two dumps differ.
+func during(before []Dynamic, sum uint64, after ...Dynamic) *Reading {
+	return reading(Hardware{Samples: []Values{values(sum)}, Dumps: []Dump{{Counters: before}, {Counters: after}}})
+}
+
+// unbound is a read of a port whose mode is none.
+func unbound(sum uint64) *Reading {
+	r := quiet(values(sum))
+	r.Ports[0].Hardware.Binding = rdmanl.BindNone
+	return r
+}
+
 func TestLedger(t *testing.T) {
 	type step struct {
 		reading    *Reading
 		total, sum uint64
 	}
 	big := dynamic(4, 0, 4e9)
+	short := func(value uint64) Dynamic {
+		return Dynamic{Identity: Identity{ID: 5, QPType: "RC"}, QPs: 1, Values: Values{[]string{writes}, Numbers{value}}}
+	}
 	for name, steps := range map[string][]step{
 		"the default wraps": {{quiet(values(4e9)), 4e9, 0}, {quiet(values(5)), wrap + 5, 0}},
 		"a fall that is no wrap is held, and holds up no other wrap": {
 			{quiet(values(4e9, 100)), 4e9, 0}, {quiet(values(5, 90)), wrap + 5, 0}},
-		"the largest gain": {{quiet(values(3e9)), 3e9, 0}, {quiet(values(3e9 + maxGain - 1 - wrap)), 3e9 + maxGain - 1, 0}},
-		"one past it":      {{quiet(values(3e9)), 3e9, 0}, {quiet(values(3e9 + maxGain - wrap)), 3e9, 0}},
-		"the default wraps beside a big counter": {
-			{quiet(values(8e9), big), 8e9, 4e9}, {quiet(values(8.4e9-wrap), big), 8.4e9, 4e9}},
-		"a dip by just that counter, which goes on while the default counts": {
-			{quiet(values(8e9), big), 8e9, 4e9}, {quiet(values(4e9), big), 8e9, 4e9},
-			{quiet(values(4.1e9), big), 8e9, 4e9}, {quiet(values(8.1e9), big), 8.1e9, 4e9}},
-		"a dip that the default outgrows, and wraps in": {
-			{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(0), big), 4e9, 4e9}, {quiet(values(2e9), big), 4e9, 4e9},
-			{quiet(values(4.1e9), big), 4.1e9, 4e9}, {quiet(values(5e9-wrap), big), 5e9, 4e9}, {quiet(values(7e9-wrap), big), 7e9, 4e9},
-			{quiet(values(11e9-wrap), big), 11e9, 4e9}, {quiet(values(7e9-wrap), big), 11e9, 4e9}},
-		"a dip below the dumped values": {{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(1e8), big), 4e9, 4e9}},
-		"a dip that another name shows": {
+		"the largest gain without dynamic counters": {{unbound(3e9), 3e9, 0}, {unbound(3e9 - 1), 3e9 + wrap - 1, 0}},
+		"a counter may have come and gone, and been counted twice": {
+			{quiet(values(3e9)), 3e9, 0}, {unbound(3e9 - 1), 3e9, 0}, {unbound(3e9), 3e9, 0}, {unbound(3e9 - 1), 3e9 + wrap - 1, 0}},
+		"the mode was set after the last read": {{unbound(3e9), 3e9, 0}, {quiet(values(3e9 - 1)), 3e9, 0}},
+		"the default wraps beside an idle counter that holds as much as the sum falls": {
+			{quiet(values(8.256e9), dynamic(4, 0, 4.056e9)), 8.256e9, 4.056e9},
+			{quiet(values(8.496e9-wrap), dynamic(4, 0, 4.056e9)), 8.496e9, 4.056e9}},
+		"the counters gain more than a wrap, and the default wraps": {
+			{quiet(values(4e9), dynamic(4, 0), dynamic(5, 0)), 4e9, 0},
+			{quiet(values(11e9-wrap), dynamic(4, 0, 3e9), dynamic(5, 0, 3e9)), 11e9, 6e9}},
+		"a counter is released during the read": {
+			{quiet(values(4e9), big, dynamic(5, 0)), 4e9, 4e9},
+			{during([]Dynamic{big, dynamic(5, 0, 7)}, 8e9+107, dynamic(5, 0, 9)), 4e9 + 9, 4e9 + 9},
+			{quiet(values(4e9+109), dynamic(5, 0, 9)), 4e9 + 109, 4e9 + 9}},
+		"while it is held, the total rises by the bound": {
+			{quiet(values(8e9), big, dynamic(5, 0)), 8e9, 4e9}, {during([]Dynamic{big, dynamic(5, 0, 7)}, 12e9, dynamic(5, 0, 9)), 8e9 + 9, 4e9 + 9}},
+		"one is just being released": {
+			{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(8e9), Dynamic{Identity: big.Identity, Values: big.Values}), 4e9, 4e9}},
+		"one is replaced under its id": {{quiet(values(4e9), big), 4e9, 4e9}, {during([]Dynamic{big}, 8e9, dynamic(4, 0)), 4e9, 4e9}},
+		"one is replaced by another thread's": {
+			{quiet(values(9), dynamic(4, 1, 2)), 9, 2}, {during([]Dynamic{dynamic(4, 1, 2)}, 14, dynamic(4, 2, 3)), 9, 5}},
+		"an unreadable one is released": {
+			{hiding(5), 5, 0}, {reading(Hardware{Samples: []Values{values(10)}, Dumps: []Dump{{Unreadable: []uint32{4}}, {}}}), 5, 0}},
+		"one that comes during the read does no harm": {{during(nil, 5, dynamic(4, 0, 2)), 5, 2}},
+		"a gain during the read is not in the next bound": {
+			{during([]Dynamic{dynamic(4, 0, 1)}, 105, dynamic(4, 0, 5)), 105, 5}, {quiet(values(105), dynamic(4, 0, 5)), 105, 5}},
+		"nor is the value of a counter that is new to us": {
+			{quiet(values(105)), 105, 0}, {quiet(values(105), dynamic(4, 0, 5)), 105, 5}},
+		"a total is not below its part":     {{during([]Dynamic{dynamic(4, 0, 1)}, 3, dynamic(4, 0, 5)), 5, 5}},
+		"a failed query that the sum shows": {{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(1e8), big), 4e9, 4e9}, {quiet(values(4.1e9), big), 4.1e9, 4e9}},
+		"a failed query that another name shows": {
 			{quiet(values(8e9, 3), dynamic(4, 0, 4e9, 3)), 8e9, 4e9}, {quiet(values(4.1e9, 0), dynamic(4, 0, 4e9, 3)), 8e9, 4e9}},
-		"a dip that nothing shows is taken back": {
-			{quiet(values(8e9), big), 8e9, 4e9}, {quiet(values(4.1e9), big), 4.1e9 + wrap, 4e9},
-			{quiet(values(8.1e9), big), 4.1e9 + wrap, 4e9}, {quiet(values(8.6e9), big), 8.6e9, 4e9}},
-		"also if it passed for two wraps": {
-			{hiding(16e9), 16e9, 0}, {hiding(8.1e9), 8.1e9 + 2*wrap, 0}, {hiding(16.1e9), 8.1e9 + 2*wrap, 0}, {hiding(17e9), 17e9, 0}},
-		"two wraps of counters that stand still are a dip": {
-			{quiet(values(16e9), big, dynamic(5, 0, 4e9)), 16e9, 8e9}, {quiet(values(8.1e9), big, dynamic(5, 0, 4e9)), 16e9, 8e9}},
-		"a dip while the default counts a little": {{quiet(values(8e9), big), 8e9, 4e9}, {quiet(values(4.001e9), big), 8e9, 4e9}},
-		"the dip of a counter that was never readable": {
-			{hiding(3e9 + 1000), 3e9 + 1000, 0}, {hiding(1000), 3e9 + 1000, 0}, {hiding(1000), 3e9 + 1000, 0}, {hiding(1e8), 3e9 + 1000, 0}},
-		"its wrap to a small value, from which it goes on": {{hiding(3e9), 3e9, 0}, {hiding(1000), 3e9, 0}, {hiding(1e8), wrap + 1e8, 0}},
+		"only the last sample counts": {
+			{reading(Hardware{Samples: []Values{values(15), values(10)}, Dumps: []Dump{{Unreadable: []uint32{4}}, {}, {}}}), 10, 0}},
 		"a later wrap of the default confirms no reused id": {
 			{quiet(values(8e9), big), 8e9, 4e9}, {quiet(values(8e9+5), dynamic(4, 0, 5)), 8e9 + 5, 4e9 + 5},
 			{quiet(values(9e9-wrap), dynamic(4, 0, 5)), 9e9, 4e9 + 5}},
+		"nor does a gain without a wrap": {{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(5e9), dynamic(4, 0, 5)), 5e9, 4e9 + 5}},
+		"nor a wrap with too small a gain": {
+			{quiet(values(8.2e9), big), 8.2e9, 4e9}, {quiet(values(8.3e9-wrap), dynamic(4, 0, 5)), 8.3e9, 4e9 + 5}},
 		"a counter wraps just after the sample": {
-			{quiet(values(4e9), big), 4e9, 4e9},
-			{reading(Hardware{Samples: []Values{values(4e9)}, Dumps: []Dump{{Counters: []Dynamic{big}}, {Counters: []Dynamic{dynamic(4, 0, 5)}}}}), 4e9, 4e9 + 5},
+			{quiet(values(4e9), big), 4e9, 4e9}, {during([]Dynamic{big}, 4e9, dynamic(4, 0, 5)), 4e9 + 5, 4e9 + 5},
 			{quiet(values(5), dynamic(4, 0, 5)), wrap + 5, wrap + 5}},
-		"a dip in one of two samples": {
-			{quiet(values(8e9), big), 8e9, 4e9},
-			{reading(Hardware{Samples: []Values{values(4.1e9), values(8.1e9)}, Dumps: []Dump{{Counters: []Dynamic{big}}, {Counters: []Dynamic{big}}}}), 8.1e9, 4e9}},
-		"a spike in the last of two samples": {
-			{reading(Hardware{Samples: []Values{values(10), values(15)}, Dumps: []Dump{{}, {}, {}}}), 10, 0}, {quiet(values(10)), 10, 0}},
+		"a short counter raises no bound": {
+			{quiet(values(9), short(1)), 9, 0}, {quiet(values(9), short(2)), 9, 0}, {quiet(values(10), short(9)), 10, 0}},
 		"a short counter is not summed": {
-			{quiet(values(12), dynamic(4, 0, 5), Dynamic{Identity: Identity{ID: 5, QPType: "RC"}, Values: Values{[]string{writes}, Numbers{7}}}), 12, 5}},
+			{quiet(values(12), dynamic(4, 0, 5), short(7)), 12, 5}},
 		"a counter wraps": {{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(5), dynamic(4, 0, 5)), wrap + 5, wrap + 5}},
 		"its id is reused, which looks the same in the dump": {
 			{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(4e9+5), dynamic(4, 0, 5)), 4e9 + 5, 4e9 + 5}},
@@ -108,6 +134,82 @@ func TestLedger(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestFirstReadThatIsSetAsideGivesNoQTotals(t *testing.T) {
+	var l Ledger
+	got := l.Apply(during([]Dynamic{dynamic(4, 0, 5)}, 10)).Ports[0]
+	equal(t, "totals", got.Counters, Values{[]string{cnpSent}, Numbers{0}})
+	equal(t, "held", got.Held, []string{writes, seqErr})
+	got = l.Apply(quiet(values(5))).Ports[0]
+	equal(t, "totals later", got.Counters, values(5))
+	equal(t, "held later", got.Held, nil)
+}
+
+// A sum that is accepted must be saved even if the value had already passed it.
+func TestWhatMustBeSaved(t *testing.T) {
+	var l Ledger
+	for i, step := range []struct {
+		reading *Reading
+		unsaved bool
+	}{
+		{unbound(0), true}, {unbound(maxUnsavedGain - 1), false}, {unbound(maxUnsavedGain), true},
+		{quiet(values(maxUnsavedGain + 1)), true}, {quiet(values(maxUnsavedGain + 1)), false},
+		{during([]Dynamic{dynamic(4, 0)}, 1e9, dynamic(4, 0, 3e9)), true},
+		{quiet(values(3e9), dynamic(4, 0, 3e9)), true}, {quiet(values(3e9), dynamic(4, 0, 3e9)), false},
+		{hiding(3e9), true}, {quiet(values(3e9)), true},
+	} {
+		if l.Apply(step.reading); l.Unsaved() != step.unsaved {
+			t.Errorf("step %d: Unsaved is %v", i, l.Unsaved())
+		}
+		if step.unsaved {
+			_, _ = l.Save()
+		}
+	}
+}
+
+func TestGapIsGivenAfterAChange(t *testing.T) {
+	var l Ledger
+	var gaps []time.Duration
+	for i, r := range []*Reading{quiet(values(1)), quiet(values(1)), during([]Dynamic{dynamic(4, 0)}, 2), quiet(values(2))} {
+		r.Time = time.Unix(int64(i), 0)
+		gaps = append(gaps, l.Apply(r).Ports[0].Gap)
+	}
+	equal(t, "gaps", gaps, []time.Duration{0, 0, 0, 2 * time.Second})
+}
+
+func TestOptionalCounterIsSwitchedOffAndOn(t *testing.T) {
+	const name = "rdma_tx_bytes"
+	for what, c := range map[string]struct {
+		name         string
+		bound        bool
+		sums, totals Numbers
+	}{
+		"a kernel that resets all of it":       {"cc_rx_ce_pkts", false, Numbers{9, 8, 10}, Numbers{9, 8, 10}},
+		"most of it is gone":                   {name, false, Numbers{9, 4, 6}, Numbers{9, 4, 6}},
+		"most of it stays":                     {name, false, Numbers{1e12 + 9, 1e12, 1e12 + 2}, Numbers{1e12 + 9, 1e12 + 9, 1e12 + 11}},
+		"a part of it is known to have stayed": {name, true, Numbers{9e12, 1e12, 2e12}, Numbers{9e12, 9e12, 10e12}},
+	} {
+		var l Ledger
+		var totals Numbers
+		for _, sum := range c.sums {
+			sample := Values{append(slices.Clone(testLayout.Names), c.name), Numbers{0, 0, 0, sum}}
+			r := quiet(sample)
+			h := &r.Ports[0].Hardware
+			if h.Layout.Optional = []string{c.name}; c.bound {
+				h.Dumps[0].Counters = []Dynamic{{QPs: 1, Values: Values{sample.Names, Numbers{0, 0, 0, 1e12}}}}
+			}
+			totals = append(totals, l.Apply(r).Ports[0].Counters.Numbers[3])
+		}
+		equal(t, what, totals, c.totals)
+	}
+}
+
+func TestSampleWithoutADumpIsAnError(t *testing.T) {
+	got := new(Ledger).Apply(reading(Hardware{Samples: []Values{values(1), values(1)}, Dumps: []Dump{{}}}))
+	if len(got.Results) != 1 || !strings.Contains(got.Results[0].Error, "no dump") || got.Ports[0].Counters.Names != nil {
+		t.Errorf("results %v, totals %v", got.Results, got.Ports[0].Counters)
 	}
 }
 
@@ -139,7 +241,7 @@ func job(at time.Duration, id int) *Reading {
 	r := quiet(values())
 	if id >= 0 {
 		c := dynamic(4, uint32(id+1), 1)
-		c.Owner = Owner{Kind: owner.Slurm, Name: fmt.Sprint(id)}
+		c.Owner = Owner{Kind: "slurm", Name: fmt.Sprint(id)}
 		r = quiet(values(uint64(id+1)), c)
 	}
 	r.Time = time.Unix(0, 0).Add(at)
@@ -150,7 +252,7 @@ func TestOwnersLingerAndGo(t *testing.T) {
 	l := Ledger{Owners: OwnerLimits{Names: []string{writes}, Max: 2}}
 	l.Apply(job(0, 0))
 	equal(t, "owners", l.Apply(job(OwnerLinger, -1)).Ports[0].Owners,
-		[]OwnerSum{{Owner{Kind: owner.Slurm, Name: "0"}, Values{[]string{writes}, Numbers{1}}}})
+		[]OwnerSum{{Owner{Kind: "slurm", Name: "0"}, Values{[]string{writes}, Numbers{1}}}})
 	equal(t, "owners later", l.Apply(job(OwnerLinger+time.Second, -1)).Ports[0].Owners, nil)
 }
 

@@ -1,22 +1,16 @@
 package counters
 
 import (
-	"fmt"
 	"slices"
+	"time"
 
-	"github.com/rdmastatd/rdmastatd/internal/checked"
+	"github.com/rdmastatd/rdmastatd/internal/unwrap"
+	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
 
-const (
-	// wrap is what a port's sum loses when one of its 32-bit parts wraps.
-	wrap = 1 << 32
-	// maxGain is the gain between two reads from which a wrap cannot be told
-	// from a fall.
-	maxGain = 1 << 31
-	// saveGain is the gain that may go unsaved. After a kill it counts against
-	// maxGain.
-	saveGain = 1 << 16
-)
+// maxUnsavedGain is the gain that may go unsaved on a port without dynamic
+// counters. After a kill it counts against the limit on a gain between two reads.
+const maxUnsavedGain = 1 << 16
 
 // A kind says how a name's values behave.
 type kind string
@@ -26,7 +20,7 @@ const (
 	qKind kind = "q"
 	// wideKind names are 64 bits wide, and always 0 in dynamic counters.
 	wideKind kind = "wide"
-	// optionalKind names start from 0 whenever they are switched on.
+	// optionalKind names are 64 bits wide, and are reset by switching them off.
 	optionalKind kind = "optional"
 )
 
@@ -34,142 +28,117 @@ const (
 type total struct {
 	Name string `json:"name"`
 	Kind kind   `json:"kind"`
-	// Value is the total. It is Raw + Offset unless it is being held.
-	Value uint64 `json:"value,omitempty,string"`
-	// Raw is the kernel's last sum, and Offset what its wraps have taken.
-	Raw    uint64 `json:"raw,omitempty,string"`
-	Offset uint64 `json:"offset,omitempty,string"`
-	// Rest is the sum less its live dynamic counters, when all were last known.
-	Rest uint64 `json:"rest,omitempty,string"`
-	// Doubtful is the part of Offset that a dip might have put there.
-	Doubtful uint64 `json:"doubtful,omitempty,string"`
-	// Dipped says that the sum has lacked a dynamic counter since an earlier read.
-	Dipped bool `json:"dipped,omitempty"`
+	unwrap.Total
+	// Unread says that no sample has been accepted yet, so there is no value.
+	Unread bool `json:"unread,omitempty"`
+	// HadDynamic says that the port has had dynamic counters, or could have had,
+	// at the last accepted sample or since.
+	HadDynamic bool `json:"had_dynamic,omitempty"`
 	// Summed says that a valid dynamic counter has filled this name.
 	Summed bool `json:"summed,omitempty"`
 
-	saved uint64
-	held  bool
-	// wraps are those of the last read that no dynamic counter has claimed.
-	wraps uint64
+	// held says that the last sample of this name was not accepted.
+	held bool
+	// justAccepted is set from an accepted sample until the dump after it. What
+	// that dump shows to be gained may be in the sample, so it raises no bound.
+	justAccepted bool
+	saved        uint64
 }
 
-// A verdict is what one sample says of a total.
-type verdict struct {
-	value, offset    uint64
-	raw              uint64
-	dipped, doubtful bool
-	given            bool
+// canHaveDynamic reports whether a port has dynamic counters, or may have one
+// that lives too briefly to show in a dump.
+func (h *Hardware) canHaveDynamic(dump *Dump) bool {
+	return h.Binding != rdmanl.BindNone || !dump.empty()
 }
 
-// advance moves the totals on by a Reading's samples. A spike spoils one sample
-// upwards and a dip may pass for a wrap, so the lowest verdict stands.
-func (p *portLedger) advance(h *Hardware, out *PortTotals) error {
-	var scene *scene
-	var verdicts []verdict
-	first := !slices.ContainsFunc(p.Totals, func(t total) bool { return t.Value > 0 })
-	for i := range h.Samples {
-		scene = p.sceneOf(h, i)
-		if first && out.Shortfall.Names == nil {
-			out.Shortfall = scene.shortfall()
+// applySample moves the totals on to a port's last sample. If that has a flaw,
+// the totals that dynamic counters add to are held until a later one.
+func (p *portLedger) applySample(h *Hardware, now time.Time, out *PortTotals) error {
+	sample, before, after := h.lastSample()
+	flawed, changed := h.findFlaw() != noFlaw, false
+	for i, slot := range p.slots(sample.Names, h.Layout) {
+		t, sum := &p.Totals[slot], sample.Numbers[i]
+		earlier := *t
+		var err error
+		switch t.held = flawed && t.Kind != wideKind; {
+		case t.held:
+		case t.Unread:
+			t.Unread, err = false, t.Rebase(sum, 0)
+		case t.Kind == qKind:
+			err = p.acceptQ(slot, sum)
+			changed = changed || sum != earlier.Sum
+		case sum >= t.Sum:
+			err = t.Rebase(sum, t.Offset)
+		case t.Kind == wideKind: // somebody has cleared it
+			err = t.Rebase(sum, t.Value)
+		default:
+			err = t.acceptResetOptional(sum, h)
 		}
-		verdicts = append(verdicts, make([]verdict, len(p.Totals)-len(verdicts))...)
-		for j, slot := range scene.slots {
-			v, err := p.Totals[slot].judge(scene.sample.Numbers[j], slot, scene)
-			if err != nil {
-				return fmt.Errorf("total of %s: %w", p.Totals[slot].Name, err)
-			}
-			if earlier := verdicts[slot]; earlier.given && p.Totals[slot].Kind == qKind {
-				v.value, v.offset = min(v.value, earlier.value), min(v.offset, earlier.offset)
-			}
-			verdicts[slot] = v
+		if err != nil {
+			return p.describe(slot, err)
 		}
+		if !t.held {
+			t.HadDynamic, t.justAccepted = h.canHaveDynamic(before) || h.canHaveDynamic(after), after != before
+		}
+		p.unsaved = p.unsaved || t.Offset != earlier.Offset || t.Unread != earlier.Unread || t.HadDynamic && t.Sum != earlier.Sum
 	}
-
-	out.Counters = Values{Names: scene.sample.Names, Numbers: make(Numbers, len(scene.slots))}
-	for j, slot := range scene.slots {
-		t := &p.Totals[slot]
-		p.unsaved = t.accept(verdicts[slot], slot, scene) || p.unsaved
-		out.Counters.Numbers[j] = t.Value
-		if t.held {
-			out.Held = append(out.Held, t.Name)
+	if out.SetAside = flawed; !flawed {
+		if changed && !p.AcceptedAt.IsZero() {
+			out.Gap = now.Sub(p.AcceptedAt)
 		}
+		p.AcceptedAt = now
 	}
-	p.Moved, p.Released = false, nil
 	return nil
 }
 
-func (t *total) judge(raw uint64, slot int, s *scene) (v verdict, err error) {
-	v = verdict{raw: raw, offset: t.Offset, given: true}
-	switch {
-	case t.Kind == optionalKind:
-		v.value = raw
-		return v, nil
-	case t.Kind == wideKind && raw < t.Raw:
-		// No glitch touches these, so somebody has cleared it.
-		v.offset = t.Value
-	case t.Kind == qKind && s.wrappedInDip(t, raw):
-		if v.offset, err = checked.Add(v.offset, wrap); err != nil {
-			return v, err
-		}
+func (p *portLedger) acceptQ(slot int, sum uint64) error {
+	t := &p.Totals[slot]
+	step, accepted, err := t.Accept(sum, t.HadDynamic)
+	if t.held = !accepted; !accepted {
+		return err
 	}
-	if v.value, err = checked.Add(raw, v.offset); err != nil || t.Kind == wideKind {
-		return v, err
-	}
-
-	// If the sum is back, what passed for wraps was a dip.
-	for doubtful := min(t.Doubtful, v.offset); doubtful >= wrap && v.value >= t.Value && v.value-t.Value >= maxGain; doubtful -= wrap {
-		v.offset, v.value = v.offset-wrap, max(v.value-wrap, t.Value)
-	}
-	if v.value >= t.Value {
-		v.dipped = t.Dipped && s.outgrowsDip(t, slot, v.value)
-		return v, nil
-	}
-
-	fall, gain := t.Value-v.value, uint64(uint32(v.value-t.Value))
-	v.value = t.Value
-	if gain >= maxGain {
-		v.dipped = s.isDipping(t, raw)
-		return v, nil
-	}
-	doubtful := s.couldBeDip(slot, gain)
-	if doubtful {
-		if v.dipped = s.isDipping(t, raw); v.dipped {
-			return v, nil
-		}
-		if fits, sure := s.fitsDip(t, slot, raw, gain, (fall-1)/wrap+1); fits {
-			v.dipped = sure
-			return v, nil
-		}
-	}
-	v.value, err = checked.Add(t.Value, gain)
-	v.offset, v.doubtful = v.value-raw, doubtful
-	return v, err
+	return p.settleWraps(slot, step)
 }
 
-// accept applies a verdict, and reports whether the total must be saved before
-// it is published.
-func (t *total) accept(v verdict, slot int, s *scene) (unsaved bool) {
-	before := *t
-	t.Value, t.Raw, t.Offset = v.value, v.raw, v.offset
-	t.held = t.Kind == qKind && t.Raw+t.Offset < t.Value
-	switch t.Kind {
-	case optionalKind:
-		return false
-	case qKind:
-		added := t.Offset - min(before.Offset, t.Offset)
-		t.Dipped, t.wraps = v.dipped, added/wrap
-		if t.Offset < before.Offset || s.port.Moved {
-			t.Doubtful = 0
+// acceptResetOptional takes the lower sum of an optional counter that was switched
+// off and on again.
+//
+// That resets the default counter's part alone. If what remains may be the part
+// of queue pairs, Prometheus would count all of it again, so the total goes on
+// from where it was. Otherwise it starts again, as the kernel's does.
+func (t *total) acceptResetOptional(sum uint64, h *Hardware) error {
+	// The kernels that can bind optional counters to queue pairs have this one.
+	canBind := slices.Contains(h.Layout.Optional, "rdma_tx_bytes")
+	if t.Summed || canBind && sum > t.Sum/2 {
+		return t.Rebase(sum, t.Value-sum)
+	}
+	t.Total = unwrap.Total{Value: sum, Sum: sum}
+	return nil
+}
+
+// reportTotals gives the totals of the last sample's names.
+func (p *portLedger) reportTotals(h *Hardware, out *PortTotals) {
+	sample, _, _ := h.lastSample()
+	out.Counters = Values{Names: sample.Names, Numbers: make(Numbers, 0, len(sample.Names))}
+	for _, slot := range p.slots(sample.Names, h.Layout) {
+		t := &p.Totals[slot]
+		if t.Unread {
+			out.Counters.Names = slices.DeleteFunc(slices.Clone(out.Counters.Names), func(name string) bool { return name == t.Name })
+			continue
 		}
-		if v.doubtful && added > 0 {
-			t.Doubtful = added
+		if t.Kind == qKind {
+			// The sums come from the dump after the sample, and so can be ahead of it.
+			// A total is never below its own part.
+			t.Advance()
+			t.Value = max(t.Value, p.dynamicSum(slot))
 		}
-		if !t.held && !t.Dipped && !s.hidden {
-			t.Rest = t.Raw - min(s.liveSum(slot), t.Raw)
+		out.Counters.Numbers = append(out.Counters.Numbers, t.Value)
+		// If the first sample after a kill has a flaw, the saved value is shown.
+		p.unsaved = p.unsaved || t.Value != t.saved && (t.HadDynamic || t.Value-t.saved >= maxUnsavedGain)
+	}
+	for _, t := range p.Totals {
+		if t.held && t.Kind == qKind {
+			out.Held = append(out.Held, t.Name)
 		}
 	}
-	// If the first read after a kill is a glitch, the saved total is what is shown.
-	return t.Offset != before.Offset || t.Dipped != before.Dipped || t.Value-t.saved >= saveGain ||
-		t.Value != t.saved && s.canGlitch
 }

@@ -19,7 +19,11 @@ type Scope int
 const (
 	// DynamicOnly is the cheap dump of the dynamic counters, and the holders.
 	DynamicOnly Scope = iota
-	// HardwareOnly is all that a Ledger needs to follow wraps.
+	// FastCounters is the hardware counters of a poll between scrapes. On a port
+	// with many dynamic counters, most such reads have only the names that can
+	// wrap within seconds.
+	FastCounters
+	// HardwareOnly is all the hardware counters.
 	HardwareOnly
 	// Everything is every collector that is on.
 	Everything
@@ -207,14 +211,19 @@ func (r *Reading) collect(c Collector, read func() error) {
 	r.record(c, time.Since(began), err)
 }
 
-// record adds to a collector's Result.
 func (r *Reading) record(c Collector, took time.Duration, err error) {
-	i := slices.IndexFunc(r.Results, func(result Result) bool { return result.Collector == c })
+	r.Results = record(r.Results, c, took, err)
+}
+
+// record adds to a collector's Result.
+func record(results []Result, c Collector, took time.Duration, err error) []Result {
+	i := slices.IndexFunc(results, func(result Result) bool { return result.Collector == c })
 	if i < 0 {
-		i, r.Results = len(r.Results), append(r.Results, Result{Collector: c})
+		i, results = len(results), append(results, Result{Collector: c})
 	}
-	r.Results[i].Duration += took
-	if err != nil && r.Results[i].Error == "" {
-		r.Results[i].Error = text.Printable(err.Error())
+	results[i].Duration += took
+	if err != nil && results[i].Error == "" {
+		results[i].Error = text.Printable(err.Error())
 	}
+	return results
 }

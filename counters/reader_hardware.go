@@ -1,44 +1,53 @@
 package counters
 
 import (
+	"errors"
+	"io/fs"
 	"slices"
 	"time"
 
+	"github.com/rdmastatd/rdmastatd/internal/layout"
 	"github.com/rdmastatd/rdmastatd/internal/schedule"
 	"github.com/rdmastatd/rdmastatd/internal/text"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
+	"github.com/rdmastatd/rdmastatd/validate"
 )
 
+// A port whose counters keep being released is sampled up to maxSamples times.
+// After two, sampling also ends once it has taken samplingBudget.
 const (
-	// maxSamples bounds the reads of a port whose counters keep changing. A
-	// release spoils about one name of a read, so few are spoilt in all.
-	maxSamples = 4
-	// samplingBudget ends those reads early, after two, on a slow port.
+	maxSamples     = 8
 	samplingBudget = time.Second
-	// waryReads is how many reads take a second sample after churn was seen. A
-	// counter can come and go between two dumps and show in neither.
-	waryReads = 8
 )
 
-// A hardwareReader reads one port's hardware counters in the safe order:
-// names, dynamic counters, the comparison, and only then the port.
+// A port read costs a firmware command for each name of each dynamic counter. So
+// with more than manyCounters of them, only one poll in pollsPerFullRead reads
+// every name. The others read those that can wrap within seconds.
+const (
+	manyCounters     = 8
+	pollsPerFullRead = 4
+)
+
+var fastNames = []string{"rx_write_requests", "rx_read_requests", "rx_atomic_requests", "out_of_buffer"}
+
+// A hardwareReader reads one port's hardware counters.
 type hardwareReader struct {
 	port  *portReader
 	retry schedule.Backoff
-	guard layoutGuard
+	guard layout.Guard
 
 	mode rdmanl.Mode
-	// expected are the ids in lastDump, or those that a Ledger remembers.
-	expected   []uint32
-	lastDump   *Dump
-	lastSample Values
-	// wary counts down the reads that take a second sample.
-	wary int
+	// expected are the ids in the last dump, or those that a Ledger remembers.
+	expected []uint32
+	// previous is the last sample of the last read.
+	previous Values
+	// fastPollsLeft is how many polls may still leave names out.
+	fastPollsLeft int
 }
 
-func (r *hardwareReader) read(client *rdmanl.Client, h *Hardware, now time.Time, scope Scope) (err error) {
-	err = r.port.reader.callers.hardware.Do(func() error {
-		if scope == DynamicOnly && r.guard.known() {
+func (r *hardwareReader) read(client *rdmanl.Client, h *Hardware, now time.Time, scope Scope) error {
+	err := r.port.reader.callers.hardware.Do(func() error {
+		if scope == DynamicOnly && r.guard.Known() {
 			// A dump succeeds on failing firmware, so it must not end a back-off.
 			if err := r.retry.Err(); err != nil {
 				return err
@@ -50,128 +59,136 @@ func (r *hardwareReader) read(client *rdmanl.Client, h *Hardware, now time.Time,
 			// A dump hides its timeouts too, so go on to a read that shows them.
 			h.Dumps = nil
 		}
-		return r.retry.Try(schedule.RetrySoon, now, func() error { return r.readAll(client, h) })
+		return r.retry.Try(schedule.RetrySoon, now, func() error { return r.readInSafeOrder(client, h, scope) })
 	})
-	r.port.pace.timedOut = isTimeout(err)
-	if err != nil {
+	if r.port.pace.timedOut = isTimeout(err); err != nil {
 		h.Samples, h.Error = nil, text.Printable(err.Error())
 	}
-	h.Layout, h.Enabled, h.Binding, h.Mask = r.guard.layout, r.guard.enabled, r.mode.Binding, r.mode.Mask
-	if r.guard.mismatched {
+	h.Layout, h.Enabled, h.Binding, h.Mask = r.guard.Layout, r.guard.Enabled, r.mode.Binding, r.mode.Mask
+	if r.guard.Mismatched {
 		h.Path = SafeAfterMismatch
 	}
 	return err
 }
 
-func (r *hardwareReader) readAll(client *rdmanl.Client, h *Hardware) (err error) {
+// readInSafeOrder reads the names, then the dynamic counters, compares the two,
+// and only then reads the port.
+func (r *hardwareReader) readInSafeOrder(client *rdmanl.Client, h *Hardware, scope Scope) error {
 	// The names last as long as the registration, and a port read shows which
 	// optional ones are on.
-	if !r.guard.known() || r.guard.mismatched {
-		if err := r.guard.readNames(client); err != nil || !r.guard.known() {
+	if !r.guard.Known() || r.guard.Mismatched {
+		if err := r.guard.ReadNames(client, r.port.files.Dir); err != nil || !r.guard.Known() {
 			return err
 		}
 	}
-	if r.mode, err = client.CounterMode(r.port.id); err != nil {
+	mode, err := client.CounterMode(r.port.id)
+	if err != nil {
 		return err
 	}
+	r.mode, h.Layout, h.Binding = mode, r.guard.Layout, mode.Binding
 	dump, err := r.dump(client, h)
 	if err != nil {
 		return err
 	}
-	if h.Path, err = r.guard.choosePath(client, dump, r.mode); err != nil {
+	switch safe, err := r.guard.AllowsPortRead(client, dump.empty(), r.mode); {
+	case err != nil:
 		return err
+	case safe:
+		h.Path = PortRead
+	case r.guard.Mismatched:
+		h.Path = SafeAfterMismatch
+	default:
+		h.Path = SafeUntilProven
 	}
-	if r.port.reader.identity.IsMLX5() && (!dump.empty() || r.mode.Binding != rdmanl.BindNone || r.guard.layout.Unordered) {
-		return r.sampleUntilSure(client, h)
+	if r.guard.IsMLX5 && (h.canHaveDynamic(dump) || h.Layout.Unordered) {
+		return r.sampleBetweenDumps(client, h, scope == FastCounters && len(dump.Counters) > manyCounters && r.fastPollsLeft > 0)
 	}
-	_, err = r.sample(client, h)
-	return err
+	return r.sample(client, h, false)
 }
 
-// sampleUntilSure reads a port whose sum can glitch. A counter released during
-// a read is counted twice, and one whose query fails is left out, so a sample
-// stands alone only if no counter came or went and no value fell.
-func (r *hardwareReader) sampleUntilSure(client *rdmanl.Client, h *Hardware) error {
+// sampleBetweenDumps reads a port until the dumps around a sample show no flaw in
+// it, or it has tried for long enough.
+func (r *hardwareReader) sampleBetweenDumps(client *rdmanl.Client, h *Hardware, fast bool) error {
 	began := time.Now()
-	doubt := r.wary > 0
-	r.wary = max(r.wary-1, 0)
 	for {
-		fell, err := r.sample(client, h)
-		if err != nil {
+		if err := r.sample(client, h, fast); err != nil {
 			return err
 		}
 		after, err := r.dump(client, h)
 		if err != nil {
 			return err
 		}
-		r.guard.checkSample(r.lastSample, after)
-		if r.guard.mismatched && h.Path != SafeAfterMismatch {
+		taken := len(h.Samples)
+		r.guard.CheckSample(h.Samples[taken-1].Numbers, len(after.Unreadable))
+		if r.guard.Mismatched && h.Path != SafeAfterMismatch {
 			// The read met a short counter, and may hold garbage.
-			h.Path, h.Samples, h.Dumps = SafeAfterMismatch, nil, []Dump{after}
+			h.Path, h.Samples, h.Dumps = SafeAfterMismatch, nil, []Dump{*after}
 			continue
 		}
-		taken := len(h.Samples)
-		if !after.sameCounters(h.Dumps[taken-1]) {
-			r.wary = waryReads
-		} else if taken > 1 || !doubt && !fell {
+		sample := h.Samples[taken-1]
+		fell := sample.fellSince(r.previous)
+		r.previous = sample
+		switch flaw := h.findFlaw(); {
+		case flaw == noFlaw && fell && taken == 1:
+			// Most likely a wrap. But a query that fails just once can look the same,
+			// and taking that for a wrap would add 2^32 for good.
+		case flaw == noFlaw && fast:
+			r.fastPollsLeft--
 			return nil
-		}
-		if taken == maxSamples || taken > 1 && time.Since(began) > samplingBudget {
+		case flaw == noFlaw:
+			r.fastPollsLeft = pollsPerFullRead - 1
+			return nil
+		case taken == maxSamples, taken > 1 && (flaw == counterMissing || time.Since(began) > samplingBudget):
 			return nil
 		}
 	}
 }
 
-// sample adds one read of the port to h, and reports whether a value fell.
-func (r *hardwareReader) sample(client *rdmanl.Client, h *Hardware) (fell bool, err error) {
+// sample adds one read of the port to h. With fast, it may leave names out.
+func (r *hardwareReader) sample(client *rdmanl.Client, h *Hardware, fast bool) (err error) {
 	var sample Values
-	if h.Path == PortRead {
-		var counters rdmanl.Counters
+	switch dir := r.port.files.Dir; {
+	case h.Path != PortRead:
+		sample.Names, sample.Numbers, err = r.guard.ReadSafeNames(dir)
+	case fast:
+		// Outside the device's network namespace there are no such files.
+		if sample.Names, sample.Numbers, err = r.guard.ReadFiles(dir, fastNames); errors.Is(err, fs.ErrNotExist) {
+			return r.sample(client, h, false)
+		}
+	default:
 		began := time.Now()
-		counters, err = client.PortCounters(r.port.id)
-		commands := 3 + len(counters.Names)*len(r.expected)
-		r.port.pace.command = time.Since(began) / time.Duration(commands)
-		sample = valuesOf(counters)
-		r.guard.noteEnabled(sample.Names)
-	} else {
-		sample, err = r.guard.readSafely()
+		var kernel rdmanl.Counters
+		kernel, err = client.PortCounters(r.port.id)
+		sample = valuesOf(kernel)
+		r.guard.NoteEnabled(sample.Names)
+		r.port.pace.command = time.Since(began) / time.Duration(3+len(sample.Names)*len(r.expected))
 	}
-	if err != nil {
-		return false, err
-	}
-	fell = r.lastSample.Names != nil && sample.fellSince(r.lastSample)
-	h.Samples, r.lastSample = append(h.Samples, sample), sample
-	return fell, nil
+	h.Samples = append(h.Samples, sample)
+	return err
 }
 
 // dump adds the port's dynamic counters to h and has their layouts checked.
-func (r *hardwareReader) dump(client *rdmanl.Client, h *Hardware) (Dump, error) {
+func (r *hardwareReader) dump(client *rdmanl.Client, h *Hardware) (*Dump, error) {
 	kernel, err := client.DynamicCounters(r.port.id, r.expected...)
 	if err != nil {
-		return Dump{}, err
+		return nil, err
 	}
 	dump := Dump{Counters: slices.Grow([]Dynamic(nil), len(kernel.Counters)), Unreadable: kernel.Unreadable}
 	r.expected = append(r.expected[:0], kernel.Unreadable...)
 	for _, c := range kernel.Counters {
 		r.expected = append(r.expected, c.ID)
 		dump.Counters = append(dump.Counters, Dynamic{
-			Identity: Identity{ID: c.ID, QPType: c.QPType, Thread: c.Thread},
-			QPs:      c.QPs,
-			Values:   valuesOf(c.Counters),
+			Identity: Identity{ID: c.ID, QPType: c.QPType, Thread: c.Thread}, QPs: c.QPs, Values: valuesOf(c.Counters),
 		})
 	}
-	if r.lastDump != nil && !dump.sameCounters(*r.lastDump) {
-		r.wary = max(r.wary, 1)
+	if r.guard.IsMLX5 {
+		dump.checked, dump.found = true, dump.compare(r.port.reader.identity.Name, r.port.id.Port, r.guard.Layout)
+		var mismatched []validate.Counter
+		for _, f := range dump.found {
+			mismatched = append(mismatched, validate.Counter{ID: f.CounterID, Names: dump.find(f.CounterID).Names})
+		}
+		r.guard.NoteCounters(len(dump.Counters)-len(mismatched), mismatched)
 	}
-	r.guard.check(dump)
-	h.Dumps, r.lastDump = append(h.Dumps, dump), &dump
-	return dump, nil
-}
-
-// sameCounters reports whether no counter came, went or began to go since earlier.
-func (d Dump) sameCounters(earlier Dump) bool {
-	return slices.Equal(d.Unreadable, earlier.Unreadable) &&
-		slices.EqualFunc(d.Counters, earlier.Counters, func(now, then Dynamic) bool {
-			return now.continues(then.Identity) && now.QPs > 0 && !now.fellSince(then.Values)
-		})
+	h.Dumps = append(h.Dumps, dump)
+	return &dump, nil
 }

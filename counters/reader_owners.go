@@ -55,13 +55,13 @@ func (r *ownerReader) read(client *rdmanl.Client, device uint32, reading *Readin
 			for i := range dump.Counters {
 				c := &dump.Counters[i]
 				thread := resolve(c.Thread)
-				c.Owner, c.Started = thread.Owner, thread.Started
+				c.Owner, c.Started = ownerOf(thread), uint64(thread.Started)
 			}
 		}
 	}
 	owners := make(map[uint32]Owner, len(holders))
 	for _, holder := range holders {
-		o := cmp.Or(resolve(holder.Thread).Owner, r.holders[holder.ID], UnknownOwner)
+		o := cmp.Or(ownerOf(resolve(holder.Thread)), r.holders[holder.ID], UnknownOwner)
 		if owners[holder.ID] = o; !slices.Contains(reading.Holders, o) {
 			reading.Holders = append(reading.Holders, o)
 		}
@@ -69,3 +69,5 @@ func (r *ownerReader) read(client *rdmanl.Client, device uint32, reading *Readin
 	r.threads, r.holders = threads, owners
 	return failure
 }
+
+func ownerOf(t owner.Thread) Owner { return Owner{Kind: OwnerKind(t.Kind), Name: t.Name, UID: t.UID} }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rdmastatd/rdmastatd/internal/layout"
 	"github.com/rdmastatd/rdmastatd/internal/schedule"
 	"github.com/rdmastatd/rdmastatd/internal/sysfs"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
@@ -46,10 +47,8 @@ func isTimeout(err error) bool {
 func newPortReader(r *Reader, number uint32) *portReader {
 	p := &portReader{reader: r, id: rdmanl.PortID{Device: r.index, Port: number}}
 	resumed := r.resumed[number]
-	p.hardware = hardwareReader{port: p, expected: resumed.ids, guard: layoutGuard{port: p, mismatched: resumed.mismatched}}
-	if len(resumed.ids) > 0 {
-		p.hardware.wary = 1
-	}
+	p.hardware = hardwareReader{port: p, expected: resumed.ids}
+	p.hardware.guard = layout.Guard{Port: p.id, IsMLX5: r.identity.IsMLX5(), Mismatched: resumed.mismatched}
 	return p
 }
 

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	fake "github.com/rdmastatd/rdmastatd/internal/fakekernel"
-	"github.com/rdmastatd/rdmastatd/internal/sysfs"
 )
 
 type numbers = map[string]uint64
@@ -35,7 +35,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T, k *fake.Kernel, options Options) *rig {
-	options.Kernel = Kernel{Sysfs: sysfs.FS(k.Sysfs), Dial: k.Dial, Ethtool: k.Ethtool}
+	k.Install()
 	host := NewHost(options)
 	r := &rig{t: t, host: host, reader: host.NewReader(nil), ledger: Ledger{Owners: OwnerLimits{Names: fake.Q, Max: 4}}}
 	t.Cleanup(func() {
@@ -64,7 +64,7 @@ func mlx5(t *testing.T, ports ...*fake.Port) *fake.Kernel {
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Dump{})); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
@@ -249,6 +249,62 @@ func TestCounterReleasedDuringARead(t *testing.T) {
 		}
 	}
 	equal(t, "total", newRig(t, k, Options{}).read().Ports[0].Counters.Numbers[0], 10)
+}
+
+func TestQueryThatFailsOnceIsNoWrap(t *testing.T) {
+	counter := &fake.Counter{ID: 4, Names: fake.Fixed, Values: numbers{writes: 3e9}}
+	k := mlx5(t, &fake.Port{Names: fake.Fixed, Auto: true, Default: numbers{writes: 4e9}, Counters: []*fake.Counter{counter}})
+	r := newRig(t, k, Options{})
+	r.read()
+	failures := 1
+	k.Before = func(request fake.Request) {
+		if counter.Values[writes] = 3e9; request.Op == fake.PortRead && failures > 0 {
+			counter.Values[writes], failures = 0, 0
+		}
+	}
+	equal(t, "total", r.read().Ports[0].Counters.Numbers[0], 7e9)
+}
+
+func TestSamplingEnds(t *testing.T) {
+	counter := &fake.Counter{ID: 4, Thread: 1, Names: fake.Fixed, Values: numbers{writes: 10}}
+	k := mlx5(t, &fake.Port{Names: fake.Fixed, Auto: true, Counters: []*fake.Counter{counter}})
+	samples := func(duringPortRead func()) (n int) {
+		k.Before = func(request fake.Request) {
+			if counter.Values[writes] = 10; request.Op == fake.PortRead {
+				duringPortRead()
+			}
+		}
+		synctest.Test(t, func(t *testing.T) { n = len(newRig(t, k, Options{}).read().Ports[0].Hardware.Samples) })
+		return n
+	}
+	equal(t, "while queries fail", samples(func() { counter.Values[writes] = 0 }), 2)
+	equal(t, "while counters are replaced", samples(func() { counter.Thread++ }), maxSamples)
+	equal(t, "on a slow port", samples(func() { counter.Thread++; time.Sleep(2 * samplingBudget) }), 2)
+}
+
+func TestPollsOfManyCountersAreMostlyCheap(t *testing.T) {
+	for counters, want := range map[int]string{manyCounters: "5 5 5 5 5", manyCounters + 1: "5 2 2 2 5"} {
+		port := &fake.Port{Names: fake.Fixed, Auto: true, Default: numbers{}}
+		for id := range counters {
+			port.Counters = append(port.Counters, &fake.Counter{ID: uint32(id), Names: fake.Fixed})
+		}
+		k := mlx5(t, port)
+		r := newRig(t, k, Options{})
+		var names []string
+		for poll := range uint64(5) {
+			port.Default[writes] = poll * 2e9 % (1 << 32)
+			k.WritePorts()
+			got := r.ledger.Apply(new(r.reader.Read(r.devices()[0], FastCounters, time.Time{}))).Ports[0].Counters
+			equal(t, "total", got.Numbers[0], poll*2e9)
+			names = append(names, fmt.Sprint(len(got.Names)))
+		}
+		equal(t, "names of each poll", strings.Join(names, " "), want)
+
+		if err := os.RemoveAll(k.Sysfs + "/class/infiniband/rocep1s0/ports/1/hw_counters"); err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "without the files", r.reader.Read(r.devices()[0], FastCounters, time.Time{}).Ports[0].Hardware.Samples[0].Names, fake.Fixed)
+	}
 }
 
 func TestPortFiles(t *testing.T) {

@@ -1,11 +1,11 @@
 package counters
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/rdmastatd/rdmastatd/internal/owner"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 	"github.com/rdmastatd/rdmastatd/validate"
 )
@@ -59,8 +59,16 @@ const (
 	UnknownRole Role = "unknown"
 )
 
-// An Owner is a Slurm job, pod, container, unit or process.
-type Owner = owner.Owner
+// An Owner is whoever a thread works for.
+type Owner struct {
+	Kind OwnerKind `json:"kind"`
+	Name string    `json:"name"`
+	UID  string    `json:"uid,omitempty"`
+}
+
+// An OwnerKind is "slurm", "pod", "container", "unit" or "process", or else that
+// of [UnknownOwner] or [OtherOwner].
+type OwnerKind string
 
 // A Collector is a part of a read that succeeds or fails by itself.
 type Collector string
@@ -170,7 +178,8 @@ type Hardware struct {
 	Enabled []string       `json:"enabled,omitempty"`
 	Binding rdmanl.Binding `json:"binding"`
 	Mask    rdmanl.Mask    `json:"mask"`
-	// Samples are reads of the port: more than one if the first was in doubt.
+	// Samples are reads of the port: more than one if a dynamic counter may have
+	// been released during the first, or left out of it.
 	// Dumps[i] was taken before Samples[i], and Dumps[i+1], if any, after it.
 	Samples []Values `json:"samples,omitempty"`
 	Dumps   []Dump   `json:"dumps,omitempty"`
@@ -178,21 +187,37 @@ type Hardware struct {
 	Error string `json:"error,omitempty"`
 }
 
-// around returns the dumps on either side of a sample.
-func (h *Hardware) around(sample int) (before, after Dump) {
-	return h.Dumps[sample], h.Dumps[min(sample+1, len(h.Dumps)-1)]
-}
-
 // A Dump is a port's dynamic counters at one moment, in order of id.
 type Dump struct {
 	Counters []Dynamic `json:"counters,omitempty"`
 	// Unreadable are the ids of the counters that the kernel cannot send.
 	Unreadable []uint32 `json:"unreadable,omitempty"`
+
+	// found is the result of the Reader's check of the layouts, if checked is set.
+	checked bool
+	found   []validate.Finding
 }
 
-func (d Dump) empty() bool { return len(d.Counters)+len(d.Unreadable) == 0 }
+func (d *Dump) empty() bool { return len(d.Counters)+len(d.Unreadable) == 0 }
 
-func (d Dump) findings(device string, port uint32, layout validate.Layout) []validate.Finding {
+// find returns the counter with an id, or nil.
+func (d *Dump) find(id uint32) *Dynamic {
+	if i, found := slices.BinarySearchFunc(d.Counters, id, func(c Dynamic, id uint32) int { return cmp.Compare(c.ID, id) }); found {
+		return &d.Counters[i]
+	}
+	return nil
+}
+
+// findings returns the counters whose layouts are not the default's. A dump from
+// a file has not been checked yet.
+func (d *Dump) findings(device string, port uint32, layout validate.Layout) []validate.Finding {
+	if d.checked {
+		return d.found
+	}
+	return d.compare(device, port, layout)
+}
+
+func (d *Dump) compare(device string, port uint32, layout validate.Layout) []validate.Finding {
 	layouts := make([]validate.Counter, len(d.Counters))
 	for i, c := range d.Counters {
 		layouts[i] = validate.Counter{ID: c.ID, Names: c.Names}
@@ -212,9 +237,10 @@ type Identity struct {
 	ID     uint32        `json:"id"`
 	QPType rdmanl.QPType `json:"qp_type,omitempty"`
 	Thread uint32        `json:"thread,omitempty"`
-	// Started and Owner are those of Thread, if owners are collected.
-	Started owner.Ticks `json:"started,omitempty"`
-	Owner   Owner       `json:"owner,omitzero"`
+	// Started and Owner are those of Thread, if owners are collected. Started is
+	// in clock ticks since boot.
+	Started uint64 `json:"started,omitempty"`
+	Owner   Owner  `json:"owner,omitzero"`
 }
 
 // continues reports whether c can be the counter that earlier was. A thread

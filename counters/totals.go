@@ -2,6 +2,7 @@ package counters
 
 import (
 	"slices"
+	"time"
 
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 	"github.com/rdmastatd/rdmastatd/validate"
@@ -47,12 +48,17 @@ type PortTotals struct {
 	// Counters are the port's hardware counters, dynamic ones included. On
 	// mlx5 the fixed names are unwrapped and never fall; the rest pass through.
 	Counters Values
-	// Held names those that stand still because the kernel's sum fell in a way
-	// that no wrap explains.
+	// SetAside says that the port's read could not be used, because a dynamic
+	// counter was released during it or left out of it. If there has been no
+	// usable read yet, Counters lacks the q names.
+	SetAside bool
+	// Held names the totals that may lag until a later read: all q names after a
+	// read that was set aside, and otherwise any whose sum fell by too little for
+	// a wrap.
 	Held []string
-	// Shortfall is set if a port's first read is seen to lack dynamic counters.
-	// It gives the most that each total can be too low by.
-	Shortfall Values
+	// Gap is the time since the last usable read, if a q name has changed since.
+	// The longer it is, the likelier that a wrap was missed.
+	Gap time.Duration
 
 	// Dynamic counts the dynamic counters of the last dump.
 	Dynamic  Census

@@ -41,22 +41,22 @@ func (v Values) All() iter.Seq2[string, uint64] {
 	}
 }
 
-func (v *Values) add(name string, number uint64) {
-	v.Names, v.Numbers = append(v.Names, name), append(v.Numbers, number)
-}
-
-// fellSince reports whether a number is lower than it was in earlier, or the
-// names have changed.
+// fellSince reports whether a name that both have is lower than it was in earlier.
 func (v Values) fellSince(earlier Values) bool {
-	if !slices.Equal(v.Names, earlier.Names) {
-		return true
-	}
-	for i, n := range v.Numbers {
-		if n < earlier.Numbers[i] {
+	for i, name := range v.Names {
+		if before, _ := earlier.getNear(i, name); v.Numbers[i] < before {
 			return true
 		}
 	}
 	return false
+}
+
+// getNear is Get for a name that is likely to have a known position.
+func (v Values) getNear(position int, name string) (uint64, bool) {
+	if position < len(v.Names) && v.Names[position] == name {
+		return v.Numbers[position], true
+	}
+	return v.Get(name)
 }
 
 // Numbers are written in JSON as strings, because many tools round numbers

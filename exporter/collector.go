@@ -67,10 +67,10 @@ func NewCollector(config CollectorConfig) *Collector {
 	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	monitorConfig := monitor.Config{
 		Source: scan.Live{Host: counters.NewHost(options)}, Collectors: options.Collectors(),
-		Timeout: positiveOr(config.Timeout, 5*time.Second),
-		State:   monitor.OpenState(config.StateDir, owner.Host.BootID(), log), Log: log,
+		Timeout: positiveOr(config.Timeout, 5*time.Second), Poll: positiveOr(config.PollInterval, 5*time.Second),
+		State: monitor.OpenState(config.StateDir, owner.Host.BootID(), log), Log: log,
 	}
-	intervals := monitor.Intervals{Poll: positiveOr(config.PollInterval, 5*time.Second)}
+	var intervals monitor.Intervals
 	if options.Owners {
 		monitorConfig.Owners, intervals.Sample = config.Owners, positiveOr(config.OwnerInterval, time.Second)
 	}

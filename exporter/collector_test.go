@@ -17,11 +17,11 @@ import (
 	"github.com/rdmastatd/rdmastatd/counters"
 	fake "github.com/rdmastatd/rdmastatd/internal/fakekernel"
 	"github.com/rdmastatd/rdmastatd/internal/scraped"
-	"github.com/rdmastatd/rdmastatd/internal/sysfs"
 )
 
 func fakeOptions(k *fake.Kernel) counters.Options {
-	return counters.Options{Kernel: counters.Kernel{Sysfs: sysfs.FS(k.Sysfs), Dial: k.Dial, Ethtool: k.Ethtool}}
+	k.Install()
+	return counters.Options{}
 }
 
 func pedanticRegistry(t *testing.T, c prometheus.Collector) *prometheus.Registry {

@@ -21,9 +21,8 @@ func TestOddNamesOfOtherDrivers(t *testing.T) {
 	k := fake.New(t, &fake.Device{Name: "hfi1_0", Driver: "hfi1", Ports: []*fake.Port{port}})
 	k.Write("class/infiniband/hfi1_0/ports/1/counters/symbol_error", "100")
 
-	options := fakeOptions(k)
-	options.Files = true
-	host := counters.NewHost(options)
+	k.Install()
+	host := counters.NewHost(counters.Options{Files: true})
 	devices, err := host.Devices()
 	must(t, err)
 	reader := host.NewReader(nil)

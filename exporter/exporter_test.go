@@ -96,7 +96,7 @@ func portReport(port counters.Port, names, optional []string) counters.Report {
 	port.Number = 1
 	port.Hardware = counters.Hardware{
 		Path: counters.PortRead, Layout: validate.Layout{Names: names, Optional: optional}, Enabled: optional,
-		Samples: []counters.Values{values}, Dumps: []counters.Dump{{Counters: []counters.Dynamic{{Values: values}}}},
+		Samples: []counters.Values{values}, Dumps: []counters.Dump{{Counters: []counters.Dynamic{{QPs: 1, Values: values}}}},
 	}
 	reading := counters.Reading{Device: counters.Device{Name: "d", Driver: "mlx5_core"}, Ports: []counters.Port{port}}
 	return counters.Report{Devices: []counters.Totals{new(counters.Ledger).Apply(&reading)}}

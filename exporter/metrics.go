@@ -29,7 +29,7 @@ var (
 	ownerFallback   = metricDesc{"rdma_owner_named_total", "device port owner_kind owner name", "An owner's sum for a name that gives no metric name."}
 	layoutValid     = metricDesc{"rdma_layout_valid", "device port", "0 on the safe path after a layout mismatch, else 1."}
 	safePath        = metricDesc{"rdma_safe_path", "device port", "1 while only the q names are read, because a port read could overrun."}
-	heldTotals      = metricDesc{"rdma_held_totals", "device port", "Number of totals that stand still because the kernel's sum is too low."}
+	heldTotals      = metricDesc{"rdma_held_totals", "device port", "Number of totals that may lag, because the kernel's last sum could not be used."}
 	dynamicCounters = metricDesc{"rdma_dynamic_counters", "device port status", "Number of dynamic counters: valid, mismatched, unreadable or unchecked."}
 	counterMode     = metricDesc{"rdma_qp_counter_mode", "device port mode", "1 for the way that queue pairs are bound: none, auto or manual."}
 	autoMask        = metricDesc{"rdma_qp_auto_mask", "device port criteria", "1 if auto mode splits counters by this criterion: type or pid."}

@@ -117,11 +117,11 @@ func changeDevice(ts *testscript.TestScript, r *counters.Reading, key, value str
 	case "refused":
 		p.Refused, p.Files, r.Results[1].Error = p.Files.Names, counters.Values{}, "invalid argument"
 	case "dynamic":
-		p.Hardware.Dumps[0].Counters = []counters.Dynamic{{Values: p.Hardware.Samples[0]}}
-	case "dipped": // the sum lacks a dynamic counter that has counted 1000
+		p.Hardware.Dumps[0].Counters = []counters.Dynamic{{QPs: 1, Values: p.Hardware.Samples[0]}}
+	case "missing": // the sum lacks a dynamic counter that has counted 1000
 		counter := zeros(strings.Join(p.Hardware.Layout.Names, " "))
 		counter.Numbers[0] = 1000
-		p.Hardware.Dumps[0].Counters = []counters.Dynamic{{Values: counter}}
+		p.Hardware.Dumps[0].Counters = []counters.Dynamic{{QPs: 1, Values: counter}}
 	case "short":
 		p.Hardware.Path = counters.SafeAfterMismatch
 		p.Hardware.Dumps[0].Counters = []counters.Dynamic{{Identity: counters.Identity{ID: 9}, Values: zeros("packet_seq_err")}}

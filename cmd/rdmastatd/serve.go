@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/coreos/go-systemd/v22/activation"
@@ -48,7 +47,7 @@ func serve(c *config.Config) error {
 	}
 	m := monitor.New(monitor.Config{
 		Source: source, Collectors: c.Read.Options().Collectors(), Owners: c.Read.Limits(), Timeout: c.Read.Timeout,
-		State: monitor.OpenState(dir, bootID, log), Log: log,
+		Poll: c.Serve.PollInterval, State: monitor.OpenState(dir, bootID, log), Log: log,
 	})
 	server, err := exporter.NewServer(exporter.Config{
 		Content: exporter.Content{Version: release(), Demo: c.Read.Demo, NoOptional: !c.Serve.Optional, NoSums: !c.Serve.Sums},
@@ -82,7 +81,7 @@ func notify(state string) { _, _ = daemon.SdNotify(false, state) }
 
 func intervals(c *config.Config) monitor.Intervals {
 	watchdog, _ := daemon.SdWatchdogEnabled(false) // 0 without one
-	s := monitor.Intervals{Poll: c.Serve.PollInterval, Heartbeat: watchdog / 2, Alive: func() { notify(daemon.SdNotifyWatchdog) }}
+	s := monitor.Intervals{Heartbeat: watchdog / 2, Alive: func() { notify(daemon.SdNotifyWatchdog) }}
 	if c.Read.Owners {
 		s.Sample = c.Read.OwnerInterval
 	}
@@ -123,19 +122,15 @@ func newLogger(level slog.Level) *slog.Logger {
 
 // stateDir returns where totals are saved, or "" for nowhere.
 func stateDir(c *config.Config, log *slog.Logger) string {
-	runtimeDir, _, _ := strings.Cut(os.Getenv("RUNTIME_DIRECTORY"), ":")
-	switch {
-	case c.Read.Demo:
+	if c.Read.Demo {
 		return ""
-	case c.Serve.StateDir != "":
-		return c.Serve.StateDir
-	case runtimeDir != "":
-		return runtimeDir
 	}
-	cache, err := os.UserCacheDir()
+	dir, err := c.Serve.StateDir, error(nil)
+	if dir == "" {
+		dir, err = monitor.DefaultStateDir()
+	}
 	if err != nil {
 		log.Warn("no state directory; a restart will lose wraps and sums; set --state.dir", "err", err)
-		return ""
 	}
-	return filepath.Join(cache, "rdmastatd")
+	return dir
 }

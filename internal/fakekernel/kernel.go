@@ -13,6 +13,10 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rdmastatd/rdmastatd/internal/kernel"
+	"github.com/rdmastatd/rdmastatd/internal/owner"
+	"github.com/rdmastatd/rdmastatd/internal/sysfs"
 )
 
 // The names of a small mlx5 port.
@@ -107,6 +111,18 @@ func New(t testing.TB, devices ...*Device) *Kernel {
 	}
 	k.WritePorts()
 	return k
+}
+
+// Install makes this the kernel of each Host that is made until the test ends.
+func (k *Kernel) Install() {
+	running := kernel.Open
+	k.t.Cleanup(func() { kernel.Open = running })
+	kernel.Open = func() kernel.Interfaces {
+		return kernel.Interfaces{
+			Sysfs: sysfs.FS(k.Sysfs), Proc: owner.Host, Dial: k.Dial, Ethtool: k.Ethtool,
+			NetnsMode: func() (string, error) { return "shared", nil },
+		}
+	}
 }
 
 // WritePorts brings the ports' files up to date.

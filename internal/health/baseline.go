@@ -114,8 +114,8 @@ func fillGaps(now counters.PortTotals, before *counters.Port) counters.Port {
 			p.Files = counters.Values{Names: append(slices.Clip(p.Files.Names), name), Numbers: append(slices.Clip(p.Files.Numbers), value)}
 		}
 	}
-	// The end of a dip would show as a rise. Busy names fall for other reasons.
-	if now.Dynamic != (counters.Census{}) && slices.ContainsFunc(now.Held, isError) {
+	// A sum that is too high or too low would show as a rise later.
+	if slices.ContainsFunc(now.Held, isError) {
 		p.Hardware = before.Hardware
 	}
 	return p

@@ -113,14 +113,10 @@ func (v *Verdict) judgeBlindSpots(device string, before, now counters.PortTotals
 		}
 	}
 	for _, name := range now.Held {
-		if asked(name) || isError(name) {
-			add(asked(name), RuleUnreadable, name, name+" fell, so its rise is unknown",
-				"It has gained over 2^31 events, or the firmware is failing queries. Check again.")
-		}
-	}
-	for name := range before.Shortfall.All() {
-		if asked(name) {
-			add(true, RuleBaseline, name, "the baseline is too low for "+name+", so its rise is unknown", takeNewBaseline)
+		// A read that was set aside is normal at the end of a job.
+		if asked(name) || isError(name) && !now.SetAside {
+			add(asked(name), RuleUnreadable, name, "the rise of "+name+" is not known yet",
+				"Dynamic counters are being released, or the firmware fails their queries. Check again.")
 		}
 	}
 	lacking := slices.DeleteFunc(counterNames(now), func(name string) bool { return !decisive(name) })

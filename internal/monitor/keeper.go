@@ -1,10 +1,15 @@
 package monitor
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/rdmastatd/rdmastatd/counters"
 )
+
+// maxRetries is how many reads in a row are repeated early because they gave no
+// totals. A failure that lasts longer waits for the usual polls.
+const maxRetries = 10
 
 // A keeper keeps one device's totals. It is a [scan.Handler].
 type keeper struct {
@@ -16,10 +21,12 @@ type keeper struct {
 	ledger  counters.Ledger
 	changes changeLogger
 	gone    bool
+	// misses counts the reads in a row that gave no totals.
+	misses int
 }
 
 func newKeeper(config *Config, device counters.Device) *keeper {
-	k := &keeper{config: config, device: device, ledger: counters.Ledger{Owners: config.Owners}, changes: changeLogger{log: config.Log}}
+	k := &keeper{config: config, device: device, ledger: counters.Ledger{Owners: config.Owners}, changes: changeLogger{log: config.Log, longGap: max(minLongGap, 2*config.Poll)}}
 	config.State.restore(device, &k.ledger)
 	return k
 }
@@ -38,7 +45,10 @@ func (k *keeper) Apply(r *counters.Reading, scope counters.Scope, complete bool)
 		k.config.State.put(k.device, &k.ledger)
 		k.config.State.writeSoon()
 	}
-	return totals, false
+	if k.misses++; r.Failure(counters.CollectHardware) == "" && !slices.ContainsFunc(totals.Ports, func(p counters.PortTotals) bool { return p.SetAside }) {
+		k.misses = 0
+	}
+	return totals, k.misses > 0 && k.misses <= maxRetries
 }
 
 func (k *keeper) Complete(r *counters.Reading, first counters.Totals) counters.Totals {

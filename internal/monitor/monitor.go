@@ -30,8 +30,11 @@ type Config struct {
 	Owners     counters.OwnerLimits
 	// Timeout is the longest that a scrape waits.
 	Timeout time.Duration
-	State   *State
-	Log     *slog.Logger
+	// Poll is the longest that Run lets the hardware counters go unread. With 0 it
+	// reads them only once.
+	Poll  time.Duration
+	State *State
+	Log   *slog.Logger
 }
 
 // A Monitor reads devices on demand. It is safe for concurrent use.
@@ -46,7 +49,7 @@ type Monitor struct {
 func New(config Config) *Monitor {
 	m := &Monitor{config: config}
 	m.scanner = scan.New(scan.Config[counters.Totals]{
-		Source: config.Source, Timeout: config.Timeout, Log: config.Log, Listed: config.State.prune,
+		Source: config.Source, Timeout: config.Timeout, Log: config.Log, Listed: config.State.setListed,
 		Open: func(d counters.Device) (scan.Reader, scan.Handler[counters.Totals]) {
 			k := newKeeper(&m.config, d)
 			return config.Source.NewReader(&k.ledger), k
@@ -76,10 +79,8 @@ func (m *Monitor) Scrape(ctx context.Context) (counters.Report, error) {
 	return counters.Report{Devices: devices, NetnsMode: netnsMode}, nil
 }
 
-// Intervals say what Run does between scrapes. An interval of 0 turns a part off.
+// Intervals say what else Run does between scrapes. An interval of 0 turns a part off.
 type Intervals struct {
-	// Poll is the longest that the hardware counters go unread.
-	Poll time.Duration
 	// Sample is how often the dynamic counters are dumped, for their owners.
 	Sample time.Duration
 	// Heartbeat is how often Alive is called. No device can delay it.
@@ -96,13 +97,13 @@ func (m *Monitor) Run(ctx context.Context, every Intervals) {
 	for {
 		select {
 		case <-poll.C:
-			wait := every.Poll
-			if scraped := m.lastScrape.Load(); scraped != nil && time.Since(*scraped) < every.Poll {
+			wait := m.config.Poll
+			if scraped := m.lastScrape.Load(); scraped != nil && time.Since(*scraped) < m.config.Poll {
 				wait -= time.Since(*scraped)
 			} else {
 				m.scanner.Start(schedule.Poll)
 			}
-			if every.Poll > 0 {
+			if m.config.Poll > 0 {
 				poll.Reset(wait)
 			}
 		case <-sample:

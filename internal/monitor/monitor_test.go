@@ -23,6 +23,7 @@ type stub struct {
 	mu         sync.Mutex
 	takes      time.Duration
 	value      uint64
+	failure    string
 	absent     bool
 	reloads    uint64
 	netnsTakes time.Duration
@@ -56,7 +57,7 @@ func (s *stub) ReadInStages(d counters.Device, scope counters.Scope) (r counters
 	s.set(func() {
 		s.reads = append(s.reads, scope)
 		r = counters.Reading{
-			Device: d, Time: time.Now(), Results: []counters.Result{{Collector: counters.CollectHardware, Duration: s.takes}},
+			Device: d, Time: time.Now(), Results: []counters.Result{{Collector: counters.CollectHardware, Duration: s.takes, Error: s.failure}},
 			Ports: []counters.Port{{Number: 1, Hardware: counters.Hardware{
 				Dumps: []counters.Dump{{}}, Samples: []counters.Values{{Names: []string{"n"}, Numbers: counters.Numbers{s.value % (1 << 32)}}},
 			}}},
@@ -93,7 +94,7 @@ type rig struct {
 func newRig(t *testing.T, s *stub, stateDir string) *rig {
 	r := &rig{stub: s, t: t}
 	log := slog.New(slog.NewTextHandler(&r.log, nil))
-	r.Monitor = New(Config{Source: s, Collectors: []counters.Collector{counters.CollectHardware}, Timeout: timeout, State: OpenState(stateDir, "boot", log), Log: log})
+	r.Monitor = New(Config{Source: s, Collectors: []counters.Collector{counters.CollectHardware}, Timeout: timeout, Poll: 20 * time.Second, State: OpenState(stateDir, "boot", log), Log: log})
 	t.Cleanup(r.scanner.Stop)
 	return r
 }
@@ -148,6 +149,32 @@ func TestNamespaceModeIsWithinTheDeadline(t *testing.T) {
 	})
 }
 
+func TestLongGapIsLoggedOnce(t *testing.T) {
+	inBubble(t, 0, func(r *rig) {
+		for _, gap := range []time.Duration{0, 40 * time.Second, time.Minute, time.Minute} {
+			time.Sleep(gap)
+			r.set(func() { r.value++ })
+			r.total()
+		}
+		if log := r.log.String(); strings.Count(log, "long gap") != 1 || !strings.Contains(log, "gap=1m0s") {
+			r.t.Errorf("the log:\n%s", log)
+		}
+	})
+}
+
+func TestFailedPollIsRetriedForAWhile(t *testing.T) {
+	inBubble(t, 0, func(r *rig) {
+		r.failure = "refused"
+		r.scanner.Start(schedule.Poll)
+		time.Sleep(time.Hour)
+		r.set(func() {
+			if len(r.reads) != 1+maxRetries {
+				r.t.Errorf("%d reads", len(r.reads))
+			}
+		})
+	})
+}
+
 func TestReloadIsLoggedInOrder(t *testing.T) {
 	inBubble(t, 0, func(r *rig) {
 		r.total()
@@ -165,7 +192,7 @@ func TestRun(t *testing.T) {
 		beats := 0
 		var running sync.WaitGroup
 		running.Go(func() {
-			r.Run(ctx, Intervals{Poll: 20 * time.Second, Heartbeat: 15 * time.Second, Alive: func() { beats++ }})
+			r.Run(ctx, Intervals{Heartbeat: 15 * time.Second, Alive: func() { beats++ }})
 		})
 		for range 4 { // scrapes make polls needless
 			time.Sleep(10 * time.Second)
@@ -178,7 +205,7 @@ func TestRun(t *testing.T) {
 		stop()
 		running.Wait()
 
-		const poll, scrape = counters.HardwareOnly, counters.Everything
+		const poll, scrape = counters.FastCounters, counters.Everything
 		r.set(func() {
 			if want := []counters.Scope{poll, scrape, scrape, scrape, scrape, poll, poll}; !slices.Equal(r.reads, want) || beats != 8 {
 				r.t.Errorf("reads %v and %d heartbeats, want %v and 8", r.reads, beats, want)

@@ -35,7 +35,9 @@ type State struct {
 	// mu guards the rest. It is not held during a write.
 	mu      sync.Mutex
 	entries map[uint64]*stateEntry
-	dirty   bool
+	// listed is the latest listing of the devices.
+	listed []counters.Device
+	dirty  bool
 	// written is closed when the writer has caught up. It is nil without a writer.
 	written chan struct{}
 	delayed *time.Timer
@@ -66,6 +68,7 @@ func OpenState(dir, bootID string, log *slog.Logger) *State {
 		return s
 	}
 	s.entries = entries
+	s.last, _ = os.Stat(s.path)
 	return s
 }
 
@@ -102,11 +105,17 @@ func (s *State) put(device counters.Device, ledger *counters.Ledger) {
 	s.dirty = true
 }
 
-// prune forgets the registrations that another has replaced, or that have long
-// been unlisted.
-func (s *State) prune(listed []counters.Device) {
+func (s *State) setListed(listed []counters.Device) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.listed = listed
+	s.prune()
+}
+
+// prune forgets the registrations that another has replaced, or that have long
+// been unlisted.
+func (s *State) prune() {
+	listed := s.listed
 	maps.DeleteFunc(s.entries, func(registration uint64, e *stateEntry) bool {
 		if slices.ContainsFunc(listed, func(d counters.Device) bool { return d.Registration == registration }) {
 			e.unlisted = time.Time{}
@@ -165,6 +174,7 @@ func (s *State) writeUntilClean() {
 				known.Ledger = e.Ledger
 			}
 		}
+		s.prune()
 		data := encodeState(s.entries, s.bootID)
 		s.dirty = false
 		s.mu.Unlock()
@@ -200,8 +210,28 @@ func (s *State) replaceFile(data []byte) error {
 	}
 	// The file is of use only within this boot, so it needs no fsync.
 	err := atomicfile.Write(s.path, data, 0o600, atomicfile.Volatile)
+	// A full disk has no room for a second file, but the blocks of this one will do.
+	// Failing that the file must go: after a restart, its old totals would be lower
+	// than those already shown, and Prometheus would count all of them again.
+	if err != nil && overwrite(s.path, data) == nil {
+		err = nil
+	} else if err != nil {
+		_ = os.Remove(s.path)
+	}
 	s.last, _ = os.Stat(s.path)
 	return err
+}
+
+// overwrite writes a file in place. If that is cut short, the checksum shows it.
+func overwrite(path string, data []byte) error {
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if _, err = f.Write(data); err == nil {
+		err = f.Truncate(int64(len(data)))
+	}
+	return errors.Join(err, f.Close())
 }
 
 func (s *State) noteFailure(err error) {

@@ -2,13 +2,14 @@ package monitor
 
 import (
 	"bytes"
-	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/validate"
 )
 
 func readFile(t *testing.T, path string) []byte {
@@ -47,28 +48,71 @@ func TestStateOfAnotherBootIsNotApplied(t *testing.T) {
 }
 
 // Each released format has a file in testdata, which must open whole for ever.
+// In this one, the first device's totals were being held.
 func TestReleasedFormats(t *testing.T) {
-	saved := readFile(t, "testdata/state-v1.jsonl")
-	var header stateHeader
-	first, _, _ := bytes.Cut(saved, []byte("\n"))
-	if err := json.Unmarshal(first, &header); err != nil {
-		t.Fatal(err)
-	}
-	entries, err := decodeState(saved, header.BootID)
-	if err != nil || len(entries) == 0 {
+	entries, err := decodeState(readFile(t, "testdata/state-v1.jsonl"), "2ad84020-de1a-4b5d-9e97-48c6bd948c5b")
+	if err != nil || len(entries) != 2 {
 		t.Fatalf("%d entries, error %v", len(entries), err)
 	}
-	for _, e := range entries {
-		var ledger counters.Ledger
-		if err := ledger.Restore(e.Ledger); err != nil {
+	names := []string{"rx_write_requests", "packet_seq_err", "np_cnp_sent"}
+	job := counters.Dynamic{Identity: counters.Identity{ID: 5, QPType: "RC", Thread: 205}, QPs: 1,
+		Values: counters.Values{Names: names, Numbers: counters.Numbers{605032704 + 1, 21, 0}}}
+	for registration, c := range map[uint64]struct {
+		sample counters.Numbers
+		live   []counters.Dynamic
+		want   string
+	}{
+		15766: {counters.Numbers{3*605032704 + 1, 63, 18446744073709551557}, []counters.Dynamic{job},
+			"[14700000001 63 18446744073709551557] [{RC 4900000001}] [{7 4900000001}]"},
+		16000: {counters.Numbers{5, 0, 0}, nil, "[17179869189 0 0] [] []"},
+	} {
+		ledger := counters.Ledger{Owners: counters.OwnerLimits{Names: names, Max: 1}}
+		if err := ledger.Restore(entries[registration].Ledger); err != nil {
 			t.Fatal(err)
 		}
-		if e.Ledger, err = ledger.Save(); err != nil {
-			t.Fatal(err)
+		got := ledger.Apply(&counters.Reading{Device: counters.Device{Driver: "mlx5_core"}, Ports: []counters.Port{{Number: 1, Hardware: counters.Hardware{
+			Layout: validate.Layout{Names: names}, Samples: []counters.Values{{Names: names, Numbers: c.sample}}, Dumps: []counters.Dump{{Counters: c.live}},
+		}}}}).Ports[0]
+		var sums, owners []string
+		for _, s := range got.Sums {
+			sums = append(sums, fmt.Sprintf("{%s %d}", s.QPType, s.Numbers[0]))
+		}
+		for _, o := range got.Owners {
+			owners = append(owners, fmt.Sprintf("{%s %d}", o.Owner.Name, o.Numbers[0]))
+		}
+		if restored := fmt.Sprint(got.Counters.Numbers, sums, owners); restored != c.want {
+			t.Errorf("device %d gives %s, want %s", registration, restored, c.want)
 		}
 	}
-	if again := encodeState(entries, header.BootID); !bytes.Equal(again, saved) {
-		t.Errorf("opened and saved again, it is:\n%s", again)
+}
+
+func TestReplacedRegistrationLeavesTheFile(t *testing.T) {
+	dir := t.TempDir()
+	for reloads := range uint64(3) {
+		newRig(t, &stub{reloads: reloads}, dir).total()
+	}
+	if entries, err := decodeState(readFile(t, filepath.Join(dir, stateFileName)), "boot"); err != nil || len(entries) != 1 {
+		t.Errorf("%d entries, error %v", len(entries), err)
+	}
+}
+
+func TestDefaultStateDir(t *testing.T) {
+	empty, used := t.TempDir(), stateDirWith(t, nil)
+	defer func(dir string) { unitRuntimeDir = dir }(unitRuntimeDir)
+	t.Setenv("XDG_CACHE_HOME", "/cache")
+	for _, c := range []struct{ state, runtime, unit, want string }{
+		{"/state:/other", empty, empty, "/state"},
+		{"/state", used, empty, used},
+		{"", "/runtime", empty, "/runtime"},
+		{"", "", empty, empty},
+		{"", "", "/nowhere", "/cache/rdmastatd"},
+	} {
+		t.Setenv("STATE_DIRECTORY", c.state)
+		t.Setenv("RUNTIME_DIRECTORY", c.runtime)
+		unitRuntimeDir = c.unit
+		if got, err := DefaultStateDir(); got != c.want || err != nil {
+			t.Errorf("%+v: %q, error %v", c, got, err)
+		}
 	}
 }
 

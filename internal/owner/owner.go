@@ -18,9 +18,9 @@ const ticksPerSecond = 100
 
 // An Owner is whoever a thread works for. Name is escaped text.
 type Owner struct {
-	Kind Kind   `json:"kind"`
-	Name string `json:"name"`
-	UID  string `json:"uid,omitempty"`
+	Kind Kind
+	Name string
+	UID  string
 }
 
 // A Thread is a resolved thread.

@@ -10,7 +10,7 @@ import (
 	"github.com/rdmastatd/rdmastatd/internal/schedule"
 )
 
-var scopes = [...]counters.Scope{schedule.Sample: counters.DynamicOnly, schedule.Poll: counters.HardwareOnly, schedule.Scrape: counters.Everything}
+var scopes = [...]counters.Scope{schedule.Sample: counters.DynamicOnly, schedule.Poll: counters.FastCounters, schedule.Scrape: counters.Everything}
 
 // A device joins a Reader and its Handler into a [schedule.Device].
 type device[R any] struct {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -23,9 +24,14 @@ var duration = flag.Duration("duration", 10*time.Minute, "how long to soak")
 
 const (
 	busy = "rx_write_requests"
-	// unseenLimit keeps what the daemon has yet to see well under 2^31.
+	// unseenLimit keeps what the daemon has yet to see well within its limit.
 	unseenLimit = 1e9
 	steady      = 3
+	// The first ports meet faults. The one after them is healthy, and runs jobs.
+	faultyPorts = 3
+	// healthyRate is the events of each second on the healthy port.
+	healthyRate = 400e6
+	ranks       = 16
 )
 
 var small = []string{"packet_seq_err", "out_of_sequence", "req_cqe_error"}
@@ -33,15 +39,16 @@ var small = []string{"packet_seq_err", "out_of_sequence", "req_cqe_error"}
 type soak struct {
 	t     *testing.T
 	ports []lab.Port
+	end   time.Time
 	// seen is each port's total of the busy name, as last scraped.
-	seen                            []atomic.Uint64
-	scrapes, values, faults, churns atomic.Int64
+	seen                                  []atomic.Uint64
+	scrapes, values, faults, churns, jobs atomic.Int64
 }
 
 func pause(most time.Duration) { time.Sleep(rand.N(most)) }
 
 func (s *soak) count() {
-	i := rand.N(len(s.ports))
+	i := rand.N(faultyPorts)
 	p := s.ports[i]
 	p.AddAll(small[rand.N(len(small))], 1+rand.Uint64N(1000))
 	p.Add("np_cnp_sent", rand.Uint64N(1e9))
@@ -57,7 +64,7 @@ func (s *soak) count() {
 
 func (s *soak) fault() {
 	faults := []lab.Switch{lab.Hang, lab.Fail, lab.FailDynamic, lab.FailDynamic, lab.FailPMA}
-	off := s.ports[rand.N(len(s.ports))].On(faults[rand.N(len(faults))])
+	off := s.ports[rand.N(faultyPorts)].On(faults[rand.N(len(faults))])
 	s.faults.Add(1)
 	pause(4 * time.Second)
 	off()
@@ -67,9 +74,35 @@ func (s *soak) fault() {
 // churn spares the first port, which so can end on the exact truth: the kernel
 // loses the last events of a counter that is released while its query fails.
 func (s *soak) churn() {
-	p := s.ports[1+rand.N(len(s.ports)-1)]
+	p := s.ports[1+rand.N(faultyPorts-1)]
 	_ = exec.Command("qphold", p.Name, "2", strconv.Itoa(rand.N(300))).Run() // fails with the device
 	s.churns.Add(1)
+}
+
+// job runs one job on the healthy port. Its ranks start with large counts, which
+// the daemon is given time to see, and end 45 ms apart.
+func (s *soak) job() {
+	p := s.ports[faultyPorts]
+	var processes []*lab.Process
+	for range ranks {
+		processes = append(processes, p.Hold(2))
+	}
+	for range rand.N(30) {
+		p.AddAll(busy, unseenLimit/ranks)
+		for truth := p.Truth()[busy]; s.seen[faultyPorts].Load() < truth && !s.t.Failed() && time.Now().Before(s.end); {
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
+	for _, rank := range processes {
+		time.Sleep(45 * time.Millisecond)
+		rank.Stop(syscall.SIGKILL)
+	}
+	s.jobs.Add(1)
+}
+
+func (s *soak) smallMessages() {
+	s.ports[faultyPorts].Add(busy, healthyRate/10)
+	time.Sleep(time.Second / 10)
 }
 
 func (s *soak) scraper(d *lab.Daemon) func() {
@@ -99,8 +132,8 @@ func (s *soak) scraper(d *lab.Daemon) func() {
 }
 
 func TestSoak(t *testing.T) {
-	s := &soak{t: t, seen: make([]atomic.Uint64, 3)}
-	for _, device := range lab.Devices(t, lab.Spec{}, lab.Spec{}, lab.Spec{InfiniBand: true}) {
+	s := &soak{t: t, seen: make([]atomic.Uint64, faultyPorts+1)}
+	for _, device := range lab.Devices(t, lab.Spec{}, lab.Spec{}, lab.Spec{InfiniBand: true}, lab.Spec{}) {
 		p := device.Port(1)
 		p.SetAuto("type,pid")
 		for range steady {
@@ -113,10 +146,11 @@ func TestSoak(t *testing.T) {
 	d := lab.Serve(t, "--read.timeout=2s", "--collector.owners")
 	d.Scrape()
 
-	ctx, cancel := context.WithTimeout(context.Background(), *duration)
+	s.end = time.Now().Add(*duration)
+	ctx, cancel := context.WithDeadline(context.Background(), s.end)
 	defer cancel()
 	var loops sync.WaitGroup
-	for _, step := range []func(){s.count, s.fault, s.churn, s.churn, s.churn, s.scraper(d), s.scraper(d)} {
+	for _, step := range []func(){s.count, s.fault, s.churn, s.churn, s.churn, s.job, s.smallMessages, s.scraper(d), s.scraper(d)} {
 		loops.Go(func() {
 			for ctx.Err() == nil && !t.Failed() {
 				step()
@@ -142,7 +176,7 @@ func TestSoak(t *testing.T) {
 		for i, p := range s.ports {
 			for name, truth := range p.Truth() {
 				optional := strings.HasPrefix(name, "cc_") || strings.HasPrefix(name, "rdma_")
-				lossy := i > 0 && slices.Contains(small, name)
+				lossy := i > 0 && i < faultyPorts && slices.Contains(small, name)
 				if !lossy && !optional && !m.Is(float64(truth), "rdma_"+name+"_total", p.Labels()...) {
 					return false
 				}
@@ -154,6 +188,6 @@ func TestSoak(t *testing.T) {
 	for _, p := range s.ports {
 		events += p.Truth()[busy]
 	}
-	t.Logf("%d scrapes, %d values checked, %d faults, %d short-lived counters, about %d wraps",
-		s.scrapes.Load(), s.values.Load(), s.faults.Load(), s.churns.Load(), events>>32)
+	t.Logf("%d scrapes, %d values checked, %d faults, %d short-lived counters, %d jobs, about %d wraps",
+		s.scrapes.Load(), s.values.Load(), s.faults.Load(), s.churns.Load(), s.jobs.Load(), events>>32)
 }

@@ -14,8 +14,7 @@ import (
 	"github.com/rdmastatd/rdmastatd/internal/lab"
 )
 
-// fill brings the default counter and each dynamic one to 4.0e9, within the
-// limit of 2^31 between reads for up to four parts.
+// fill adds 4.0e9 to the default counter and to each dynamic one, with reads between.
 func fill(w *watch, d *lab.Daemon) {
 	for range 8 {
 		w.port.AddAll(writes, 500e6)
@@ -52,24 +51,18 @@ func TestWrapsWhileNobodyScrapes(t *testing.T) {
 	wantTruth(t, lab.ServeIn(t, dir).Scrape(), p)
 }
 
-func TestDips(t *testing.T) {
+func TestFailedQueriesOfDynamicCounters(t *testing.T) {
 	for name, setUp := range map[string]func(*watch, *lab.Daemon){
-		"small": func(w *watch, _ *lab.Daemon) { hold(w.port, 2); w.port.AddAll(writes, 1000) },
-		// Nothing but the size of the fall tells this from a wrap of the default.
-		"like a wrap": func(w *watch, d *lab.Daemon) { hold(w.port, 1); fill(w, d) },
-		"too big to dump": func(w *watch, d *lab.Daemon) {
-			w.port.SetAuto("type")
-			w.port.Hold(3000)
+		"the sum is below its counters": func(w *watch, d *lab.Daemon) { hold(w.port, 2); fill(w, d) },
+		"another name's is": func(w *watch, d *lab.Daemon) {
+			hold(w.port, 1)
 			w.port.AddTo(firstID, seqErr, 3)
 			fill(w, d)
 		},
-		"too big to dump, with one name": func(w *watch, d *lab.Daemon) {
+		"it falls by too little for a wrap": func(w *watch, d *lab.Daemon) {
 			w.port.SetAuto("type")
-			w.port.Hold(3000)
-			for range 2 {
-				w.port.AddTo(firstID, writes, 2e9)
-				w.scrape(d)
-			}
+			w.port.Hold(3000) // too many to dump
+			w.port.AddAll(writes, 1e9)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -80,7 +73,7 @@ func TestDips(t *testing.T) {
 
 			off := p.On(lab.FailDynamic)
 			if m := w.scrape(d); len(m["rdma_held_totals"]) != 1 {
-				t.Error("the dip is not flagged")
+				t.Error("the totals are not flagged")
 			}
 			for range 2 {
 				p.AddAll(writes, 1e6)
@@ -88,6 +81,8 @@ func TestDips(t *testing.T) {
 			}
 			off()
 			w.settle(d).WantNone(t, "rdma_held_totals")
+			wantLines(t, d, 1, "totals are held")
+			wantLines(t, d, 1, "totals follow the kernel again")
 			p.AddAll(writes, 400e6) // and a real wrap still counts
 			w.settle(d)
 		})
@@ -99,6 +94,7 @@ func TestChurn(t *testing.T) {
 	hold(p, 26) // more than one chunk, so that dumps skip and repeat
 	p.SetCommandTime(20)
 	d, w := lab.Serve(t, "--no-collector.ethtool", "--read.timeout=1m"), newWatch(t, p)
+	w.scrape(d)
 
 	stop := make(chan struct{})
 	var churn sync.WaitGroup
@@ -141,13 +137,13 @@ func TestRestart(t *testing.T) {
 		hold(p, 1)
 		d, w := lab.ServeIn(t, dir), newWatch(t, p)
 		fill(w, d)
-		p.AddAll(seqErr, 1)
+		p.AddTo(firstID, seqErr, 1)
 		w.scrape(d)
 		if code := d.Stop(signal); signal == syscall.SIGTERM && code != 0 {
 			t.Errorf("exit code %d after SIGTERM", code)
 		}
 
-		off := p.On(lab.FailDynamic) // the first read is a dip
+		off := p.On(lab.FailDynamic) // so that the first read is set aside
 		d = lab.ServeIn(t, dir)
 		w.scrape(d)
 		d.Stop(signal)

@@ -132,6 +132,9 @@ func (w *watch) scrape(d *lab.Daemon) scraped.Metrics {
 		if len(m.Find(total(name), w.port.Labels()...)) == 0 && !isOptional(name) && !isWide(name) {
 			w.t.Fatalf("%s is missing", total(name))
 		}
+		if part, whole := m.Find(sum(name), w.port.Labels()...), m.Find(total(name), w.port.Labels()...); len(part) > 0 && part[0].Value > whole[0].Value {
+			w.t.Fatalf("%v is above %v", part, whole)
+		}
 		for _, metric := range []string{total(name), sum(name)} {
 			for _, s := range m.Find(metric, w.port.Labels()...) {
 				if s.Value < w.last[metric] || s.Value > float64(truth) {

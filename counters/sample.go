@@ -1,0 +1,72 @@
+package counters
+
+import (
+	"slices"
+)
+
+// A flaw is a reason not to trust a sample's sums. The kernel adds up a port's
+// counters one name at a time, and reports neither of these.
+type flaw int
+
+const (
+	noFlaw flaw = iota
+	// counterReleased is what happens at the end of a job. The kernel adds a
+	// released counter to its history before it stops counting it as live, so a
+	// read at that moment has it twice.
+	counterReleased
+	// counterMissing follows a failed query. The kernel leaves that counter out of
+	// the sum, while a dump still shows its last values.
+	counterMissing
+)
+
+// lastSample returns the sample that counts, and the dumps on either side of it.
+// A port that cannot have dynamic counters has only one dump.
+func (h *Hardware) lastSample() (sample Values, before, after *Dump) {
+	last := len(h.Samples) - 1
+	return h.Samples[last], &h.Dumps[last], &h.Dumps[min(last+1, len(h.Dumps)-1)]
+}
+
+// findFlaw checks the last sample against the dumps around it.
+func (h *Hardware) findFlaw() flaw {
+	sample, before, after := h.lastSample()
+	switch {
+	case mayHaveLostCounter(before, after):
+		return counterReleased
+	case isBelowCounters(sample, before, h.Layout.Optional):
+		return counterMissing
+	}
+	return noFlaw
+}
+
+// mayHaveLostCounter reports whether a counter may have been released between two
+// dumps. One whose value fell may have wrapped, but it may also be a new counter
+// under the old id. One without queue pairs is just being released.
+func mayHaveLostCounter(before, after *Dump) bool {
+	for _, earlier := range before.Counters {
+		later := after.find(earlier.ID)
+		if later == nil || !later.continues(earlier.Identity) || later.fellSince(earlier.Values) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(after.Counters, func(c Dynamic) bool { return c.QPs == 0 }) ||
+		slices.ContainsFunc(before.Unreadable, func(id uint32) bool { return !slices.Contains(after.Unreadable, id) })
+}
+
+// isBelowCounters reports whether one of a sample's sums is less than its dynamic
+// counters held just before. Optional names prove nothing, since they can be reset.
+func isBelowCounters(sample Values, before *Dump, optional []string) bool {
+	if len(before.Counters) == 0 {
+		return false
+	}
+	for i, name := range sample.Names {
+		var held uint64
+		for _, c := range before.Counters {
+			value, _ := c.getNear(i, name)
+			held += uint64(uint32(value))
+		}
+		if sample.Numbers[i] < held && !slices.Contains(optional, name) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,23 @@
+// Package kernel gathers the interfaces through which a host is read.
+package kernel
+
+import (
+	"github.com/rdmastatd/rdmastatd/internal/ethtool"
+	"github.com/rdmastatd/rdmastatd/internal/owner"
+	"github.com/rdmastatd/rdmastatd/internal/sysfs"
+	"github.com/rdmastatd/rdmastatd/rdmanl"
+)
+
+// Interfaces are the ways into one kernel.
+type Interfaces struct {
+	Sysfs     sysfs.FS
+	Proc      owner.Proc
+	Dial      func() (rdmanl.Conn, error)
+	NetnsMode func() (string, error)
+	Ethtool   ethtool.Ioctl
+}
+
+// Open returns the running kernel's interfaces. A test may replace it.
+var Open = func() Interfaces {
+	return Interfaces{Sysfs: sysfs.Host, Proc: owner.Host, Dial: rdmanl.DialKernel, NetnsMode: rdmanl.NetnsMode, Ethtool: ethtool.Kernel()}
+}
