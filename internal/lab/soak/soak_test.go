@@ -6,6 +6,7 @@ package soak
 import (
 	"context"
 	"flag"
+	"fmt"
 	"math/rand/v2"
 	"os/exec"
 	"slices"
@@ -171,18 +172,28 @@ func TestSoak(t *testing.T) {
 		t.Errorf("%+v grew to %+v", early, now)
 	}
 
+	var behind []string
+	defer func() {
+		for _, line := range behind {
+			t.Log(line)
+		}
+	}()
 	lab.Eventually(t, "every total has caught up", func() bool {
 		m := d.Scrape()
+		behind = nil
 		for i, p := range s.ports {
 			for name, truth := range p.Truth() {
 				optional := strings.HasPrefix(name, "cc_") || strings.HasPrefix(name, "rdma_")
 				lossy := i > 0 && i < faultyPorts && slices.Contains(small, name)
-				if !lossy && !optional && !m.Is(float64(truth), "rdma_"+name+"_total", p.Labels()...) {
-					return false
+				if metric := "rdma_" + name + "_total"; !lossy && !optional && !m.Is(float64(truth), metric, p.Labels()...) {
+					behind = append(behind, fmt.Sprintf("%s of %s is %v, and the truth is %d", name, p, m.Find(metric, p.Labels()...), truth))
 				}
 			}
 		}
-		return len(m["rdma_held_totals"]) == 0
+		for _, held := range m["rdma_held_totals"] {
+			behind = append(behind, held.Key())
+		}
+		return len(behind) == 0
 	})
 	var events uint64
 	for _, p := range s.ports {
