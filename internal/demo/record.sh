@@ -14,6 +14,8 @@ traffic() {
 		add $nic port_rcv_packets $((words / 1040))
 		add $nic tx_vport_rdma_unicast_bytes $((words * 4))
 		add $nic rx_vport_rdma_unicast_bytes $((words * 4 - 800000000))
+		add $nic tx_prio3_bytes $((words * 4))
+		add $nic rx_prio3_bytes $((words * 4 - 800000000))
 		add $nic rx_write_requests $((190000 - nic * 9000)) all
 		add $nic rx_read_requests 1200 all
 		add $nic np_ecn_marked_roce_packets $((900 + nic * 400))
