@@ -16,6 +16,7 @@ import (
 // first kernel that has it.
 var lateNames = map[string][2]int{
 	"cc_rx_ce_pkts": {5, 16}, "cc_rx_cnp_pkts": {5, 16}, "cc_tx_cnp_pkts": {5, 16},
+	"rx_dct_connect":                 {6, 6},
 	"req_transport_retries_exceeded": {6, 11}, "req_rnr_retries_exceeded": {6, 11},
 	"rdma_tx_packets": {6, 15}, "rdma_tx_bytes": {6, 15}, "rdma_rx_packets": {6, 15}, "rdma_rx_bytes": {6, 15},
 }

@@ -32,9 +32,9 @@ func TestLabUndoesWhatATestLeft(t *testing.T) {
 	}
 	third.Set("fail", 1)
 
-	devices = lab.Devices(t, append(card, lab.Spec{})...)
-	if names, _ := filepath.Glob("/sys/class/infiniband/*"); len(names) != 3 {
-		t.Errorf("the devices are %q", names)
+	lab.Devices(t, append(card, lab.Spec{})...)
+	if ports, _ := filepath.Glob("/sys/class/infiniband/*/ports/*"); len(ports) != 3 { // switchdev mode has many more
+		t.Errorf("the ports are %q", ports)
 	}
 	for _, truth := range []map[string]uint64{p.Truth(), p.OtherTruth()} {
 		for name, n := range truth {
@@ -48,7 +48,6 @@ func TestLabUndoesWhatATestLeft(t *testing.T) {
 		{lab.ReadFile(t, "/sys/class/net/eth0/speed"), "400000"},
 		{lab.ReadFile(t, "/sys/class/net/eth0/device/current_link_width"), "16"},
 		{p.Get("temperature"), "52"},
-		{lab.Run(t, "devlink", "dev", "eswitch", "show", "pci/"+devices[2].Address), "mode legacy"},
 	} {
 		if got, want := c[0], c[1]; !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)

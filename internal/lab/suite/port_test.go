@@ -5,6 +5,7 @@ package suite
 import (
 	"os/exec"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -98,7 +99,11 @@ func TestInAContainer(t *testing.T) {
 	}
 
 	out, code := lab.Output(t, exec.Command("unshare", "--net", "--mount", "sh", "-c", "mount -t sysfs sysfs /sys && "+binary+" top --interval=10ms && "+binary+" check"))
-	if code != 0 {
+	want, text := 0, "HEALTHY"
+	if !lab.KernelSince(5, 16) { // where only sysfs can list the names without a port read, which could overrun
+		want, text = 2, "needs sysfs from the device's network namespace"
+	}
+	if code != want || !strings.Contains(out, text) {
 		t.Errorf("in another network namespace, exit code %d:\n%s", code, out)
 	}
 }

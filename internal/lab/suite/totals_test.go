@@ -4,8 +4,10 @@ package suite
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -237,7 +239,14 @@ func TestRealTraffic(t *testing.T) {
 		m.Want(t, value, total(name), "device", "rxe0")
 	}
 	m.Want(t, 4, "rdma_port_state")
-	m.WantNone(t, "rdma_port_xmit_bytes_total") // it has no counters/
+	// Only the newest rdma_rxe has counters/.
+	if text, err := os.ReadFile("/sys/class/infiniband/rxe0/ports/1/counters/port_xmit_data"); err != nil {
+		m.WantNone(t, "rdma_port_xmit_bytes_total")
+	} else {
+		words, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
+		lab.Must(t, err)
+		m.Want(t, 4*words, "rdma_port_xmit_bytes_total")
+	}
 	for _, s := range m[success] {
 		if s.Value != 1 {
 			t.Errorf("%s failed", s.Key())
