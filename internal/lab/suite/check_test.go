@@ -16,9 +16,15 @@ func TestCheckExpectations(t *testing.T) {
 	devices[1].Port(1).SetDown(true)
 	devices[0].Port(1).Add("link_downed", 3)
 	wantExit(t, 0, "^HEALTHY: 3 ports", "check")
-	wantExit(t, 0, "^HEALTHY", "check", "--expect=ports=1,rate=400", "--expect=ports=1,link=roce")
 	wantExit(t, 1, "^FAULTY: mlx5_1/1: DOWN; expected ports=3, found 2", "check", "--expect=ports=3")
-	wantExit(t, 1, "^FAULTY", "check", "--expect=ports=1,rate=800")
+	wantExit(t, 0, "^HEALTHY", "check", "--expect=ports=1,rate=400,link=roce")
+	wantExit(t, 1, "^FAULTY", "check", "--expect=ports=1,rate=800,link=roce")
+	// Only the InfiniBand port is left to meet the rate.
+	code, verdict := 0, "^HEALTHY"
+	if !knowsNDR() {
+		code, verdict = 2, "^UNKNOWN"
+	}
+	wantExit(t, code, verdict, "check", "--expect=ports=1,rate=400", "--expect=ports=1,link=roce")
 }
 
 func TestCheckSince(t *testing.T) {

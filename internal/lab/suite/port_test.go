@@ -12,6 +12,10 @@ import (
 	"github.com/rdmastatd/rdmastatd/internal/lab"
 )
 
+// knowsNDR reports whether sysfs can name a 400G port's rate. Where it cannot,
+// only an Ethernet interface knows it.
+func knowsNDR() bool { return lab.KernelSince(5, 11) }
+
 func TestPortCollector(t *testing.T) {
 	devices := lab.Devices(t, lab.Spec{}, lab.Spec{InfiniBand: true})
 	d := lab.Serve(t)
@@ -28,8 +32,14 @@ func TestPortCollector(t *testing.T) {
 		m.Want(t, 0, "rdma_vl15_dropped_total", p.Labels()...)
 		m.Want(t, 1, "rdma_counter_saturated", p.Labels()...)
 		m.Want(t, 1, "rdma_counter_saturated", p.Labels("counter", "link_downed")...)
-		m.Want(t, 50e9, "rdma_port_rate_bytes_per_second", p.Labels()...)
-		m.Want(t, 1, "rdma_port_info", p.Labels("link_layer", layer, "state", "ACTIVE", "phys_state", "LINK_UP", "link_speed", "400 Gb/sec",
+		speed := "400 Gb/sec"
+		if layer == "InfiniBand" && !knowsNDR() {
+			speed = ""
+			m.WantNone(t, "rdma_port_rate_bytes_per_second", p.Labels()...)
+		} else {
+			m.Want(t, 50e9, "rdma_port_rate_bytes_per_second", p.Labels()...)
+		}
+		m.Want(t, 1, "rdma_port_info", p.Labels("link_layer", layer, "state", "ACTIVE", "phys_state", "LINK_UP", "link_speed", speed,
 			"netdev", []string{"eth0", ""}[i], "pci_addr", p.Address, "is_vf", "false")...)
 		m.Want(t, 1, "rdma_device_info", "device", p.Name, "driver", "mlx5_core", "firmware", "28.43.1014", "board_id", "MT_0000000838",
 			"node_guid", lab.ReadFile(t, "/sys/class/infiniband/"+p.Name+"/node_guid"))
