@@ -32,6 +32,14 @@ type Options struct {
 	// Carrier adds [Link.CarrierDowns].
 	Carrier                    bool
 	Ethtool, Resources, Owners bool
+	// Adapter reads the PCIe link, the temperatures, the firmware's health and the MTU.
+	Adapter bool
+	// IPoIB extends Ethtool to an InfiniBand port's interface, which lists the
+	// counters of its cable.
+	IPoIB bool
+	// LayoutsOnly leaves out the values of a port whose many dynamic counters make
+	// them costly. Their layouts are still checked.
+	LayoutsOnly bool
 	// ConfirmEthtool reads ethtool's values twice every time, and not only when
 	// they are new or have fallen. It is for values that decide a verdict.
 	ConfirmEthtool bool
@@ -57,6 +65,7 @@ func (o Options) Collectors() []Collector {
 	add(CollectEthtool, o.Ethtool)
 	add(CollectResources, o.Resources)
 	add(CollectOwners, o.Owners)
+	add(CollectAdapter, o.Adapter)
 	return on
 }
 
@@ -68,9 +77,10 @@ type Host struct {
 	kernel     kernel.Interfaces
 	limiter    schedule.Limiter[*rdmanl.Client]
 	journal    *schedule.Journal
-	rtnl       *schedule.RTNLQueue
+	rtnl       *schedule.Queue
 	// ethtool is used only within rtnl.
-	ethtool *ethtool.Client
+	ethtool   *ethtool.Client
+	functions functions
 
 	// mu guards listing. Nothing that can hang runs under it.
 	mu      sync.Mutex
@@ -82,6 +92,8 @@ type listing struct {
 	entries  []sysfs.Entry
 	devices  map[uint64]Device
 	selected []Device
+	// byAddress has each function's device. A sub-device is younger than its parent.
+	byAddress map[string]Device
 
 	// mu guards netlink, which Readers fill in when they first need it.
 	mu      sync.Mutex
@@ -95,7 +107,8 @@ func NewHost(options Options) *Host {
 		options: options, collectors: options.Collectors(), kernel: k,
 		limiter: schedule.NewLimiter(ParallelReads, func() *rdmanl.Client { return rdmanl.New(k.Dial) }),
 		journal: schedule.OpenJournal(options.JournalDir, k.Proc.BootID(), cmp.Or(options.Log, slog.New(slog.DiscardHandler))),
-		rtnl:    schedule.NewRTNLQueue(), ethtool: ethtool.New(k.Ethtool), listing: &listing{},
+		rtnl:    schedule.NewQueue(), ethtool: ethtool.New(k.Ethtool), listing: &listing{},
+		functions: functions{health: map[string]*healthReader{}},
 	}
 }
 
@@ -131,8 +144,7 @@ func (h *Host) Devices() ([]Device, error) {
 }
 
 func (h *Host) describe(entries []sysfs.Entry) *listing {
-	l := &listing{entries: entries, devices: map[uint64]Device{}}
-	byAddress := map[string]string{}
+	l := &listing{entries: entries, devices: map[uint64]Device{}, byAddress: map[string]Device{}}
 	settled := true
 	for _, e := range entries {
 		d, known := h.listing.devices[e.Inode]
@@ -146,14 +158,17 @@ func (h *Host) describe(entries []sysfs.Entry) *listing {
 			}
 		}
 		d.Name = text.Escape(e.Name)
-		l.devices[e.Inode], byAddress[d.Address] = d, d.Name
+		l.devices[e.Inode] = d
+		if other, shared := l.byAddress[d.Address]; !shared || d.Registration < other.Registration {
+			l.byAddress[d.Address] = d
+		}
 	}
 	if !settled {
 		l.entries = append(l.entries, sysfs.Entry{}) // differs from any next listing
 	}
 	for _, d := range l.devices {
 		if d.ParentAddress != "" {
-			d.Parent = byAddress[d.ParentAddress]
+			d.Parent = l.byAddress[d.ParentAddress].Name
 		}
 		if h.options.Select == nil || h.options.Select(d) {
 			l.selected = append(l.selected, d)

@@ -50,7 +50,7 @@ func (l *Ledger) applyPort(r *Reading, t *PortTotals) error {
 		}
 		return nil
 	}
-	t.Findings = last.findings(r.Device.Name, t.Number, h.Layout)
+	t.Findings = r.Mismatches(t.Port)
 	t.Dynamic.Mismatched = len(t.Findings)
 	t.Dynamic.Valid = len(last.Counters) - len(t.Findings)
 

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/rdmastatd/rdmastatd/counters/role"
 	"github.com/rdmastatd/rdmastatd/internal/owner"
 	"github.com/rdmastatd/rdmastatd/internal/schedule"
+	"github.com/rdmastatd/rdmastatd/internal/sysfs"
 	"github.com/rdmastatd/rdmastatd/internal/text"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
@@ -31,15 +34,21 @@ const (
 
 // callers make a device's calls to its firmware. Each kind backs off by itself
 // after a timeout.
-type callers struct{ hardware, link, files, ethtool *schedule.Caller }
+type callers struct{ hardware, link, files, sensors, ethtool, portNames *schedule.Caller }
 
 func newCallers(j *schedule.Journal, d Device) callers {
-	caller := func(kind schedule.CallKind) *schedule.Caller { return j.NewCaller(kind, d.Name, d.Registration) }
+	caller := func(kind schedule.CallKind) *schedule.Caller {
+		return j.NewCaller(kind, d.Name, strconv.FormatUint(d.Registration, 10))
+	}
+	// The hardware counters can take seconds, so they have a lock of their own. The
+	// port's state can then be read while another process is busy with them.
 	return callers{
-		hardware: caller(schedule.CallKind{Name: "hw_counters"}),
-		link:     caller(schedule.CallKind{Name: "state", MayHideTimeouts: true}),
-		files:    caller(schedule.CallKind{Name: "counters"}),
-		ethtool:  caller(schedule.CallKind{Name: "ethtool", TakesRTNL: true}),
+		hardware:  caller(schedule.CallKind{Name: "hw_counters", Lock: "values"}),
+		link:      caller(schedule.CallKind{Name: "state", Lock: "state", MayHideTimeouts: true}),
+		files:     caller(schedule.CallKind{Name: "counters", Lock: "state"}),
+		sensors:   caller(schedule.CallKind{Name: "sensors", Lock: "state"}),
+		ethtool:   caller(schedule.CallKind{Name: "ethtool", TakesRTNL: true}),
+		portNames: caller(schedule.CallKind{Name: "phys_port_name", TakesRTNL: true}),
 	}
 }
 
@@ -51,9 +60,14 @@ type Reader struct {
 	identity Device
 	index    uint32
 	// name is the kernel's, under which ports' files were opened.
-	name    string
-	ports   []*portReader
+	name  string
+	ports []*portReader
+	// switchdev is set for a device in that mode.
+	switchdev *switchdevReader
+	// hidden says that the device belongs to another network namespace.
+	hidden  bool
 	callers callers
+	adapter adapterFiles
 	owners  ownerReader
 }
 
@@ -67,6 +81,11 @@ func (h *Host) NewReader(earlier *Ledger) *Reader {
 func (r *Reader) Close() {
 	for _, p := range r.ports {
 		p.files.Close()
+	}
+	r.adapter.close()
+	if s := r.switchdev; s != nil && s.counters != nil {
+		s.counters.Close()
+		s.counters = nil
 	}
 }
 
@@ -85,58 +104,78 @@ func (r *Reader) Read(device Device, scope Scope, deadline time.Time) Reading {
 // returns a Reading without what needs that lock, in which those collectors have
 // failed. If there is any such part, finish returns the complete Reading by its
 // deadline. finish may run beside later reads.
-func (r *Reader) ReadInStages(device Device, scope Scope) (_ Reading, finish func(deadline time.Time) Reading) {
+//
+// With only, it reads just those of the collectors that are on.
+func (r *Reader) ReadInStages(device Device, scope Scope, only ...Collector) (_ Reading, finish func(deadline time.Time) Reading) {
+	wanted := r.host.collectors
+	if scope < Everything || only != nil {
+		wanted = slices.DeleteFunc(slices.Clone(wanted), func(c Collector) bool {
+			return scope < Everything && c != CollectHardware && c != CollectOwners || only != nil && !slices.Contains(only, c)
+		})
+	}
 	var reading Reading
+	var steps []rtnlStep
 	var err error
 	r.host.limiter.Do(func(client *rdmanl.Client) {
 		reading = Reading{Device: device, Time: time.Now()}
-		err = r.readDevice(client, &reading, scope)
+		if err = r.locate(client, &reading.Device); err != nil {
+			return
+		}
+		r.collect(client, &reading, scope, wanted)
+		steps = r.planRTNL(client, &reading, wanted)
+		// Indexes start again when ib_core is reloaded, so without this the values
+		// could be another device's.
+		err = r.verify(r.name, reading.Device.Registration)
 	})
 	if err != nil {
-		return Unread(device, reading.Time, r.host.collectors, text.Printable(err.Error())), nil
+		return Unread(device, reading.Time, wanted, text.Printable(err.Error())), nil
 	}
-	if scope < Everything {
-		return reading, nil
-	}
-	steps := r.planRTNL(&reading)
 	if steps == nil {
 		return reading, nil
 	}
 	return pending(reading, steps), func(deadline time.Time) Reading { return r.host.runRTNL(reading, steps, deadline) }
 }
 
-func (r *Reader) readDevice(client *rdmanl.Client, reading *Reading, scope Scope) error {
-	if err := r.locate(client, &reading.Device); err != nil {
-		return err
+// collect runs the collectors, but for what needs the RTNL lock.
+func (r *Reader) collect(client *rdmanl.Client, reading *Reading, scope Scope, wanted []Collector) {
+	if r.switchdev != nil {
+		r.updateSwitchdevPorts(client, reading.Time)
 	}
-	options := r.host.options
-	reading.Ports = make([]Port, len(r.ports))
-	reading.Results = make([]Result, 0, len(r.host.collectors))
+	reading.Ports, reading.Results = make([]Port, len(r.ports)), make([]Result, 0, len(wanted))
+	for i, p := range r.ports {
+		reading.Ports[i] = p.begin()
+	}
+	run := func(c Collector, read func() error) {
+		if began := time.Now(); slices.Contains(wanted, c) {
+			err := read()
+			reading.record(c, time.Since(began), err)
+		}
+	}
+	// eachPort goes on to the other ports, whichever of them fail.
+	eachPort := func(read func(*portReader, *Port) error) func() error {
+		return func() (first error) {
+			for i, p := range r.ports {
+				first = cmp.Or(first, p.describe(read(p, &reading.Ports[i])))
+			}
+			return first
+		}
+	}
 
 	var began owner.Ticks
-	if options.Owners {
+	if r.host.options.Owners {
 		began = owner.Now()
 	}
-	r.eachPort(reading, CollectHardware, func(p *portReader, port *Port) error {
-		port.Number = p.id.Port
-		return p.hardware.read(client, &port.Hardware, reading.Time, scope)
+	run(CollectHardware, eachPort(func(p *portReader, port *Port) error { return p.readHardware(client, port, reading.Time, scope) }))
+	run(CollectOwners, func() error { return r.owners.read(client, r.index, reading, began) })
+	run(CollectPort, eachPort(func(p *portReader, port *Port) error { return p.read(client, port, reading.Time) }))
+	run(CollectResources, func() error {
+		counts, err := client.Resources(r.index)
+		reading.Resources = valuesOf(counts)
+		return err
 	})
-	if options.Owners {
-		reading.collect(CollectOwners, func() error { return r.owners.read(client, r.index, reading, began) })
+	if r.identity.PortRole() == role.Uplink {
+		run(CollectAdapter, func() error { return r.readAdapter(client, reading) })
 	}
-	if scope == Everything && (options.Link || options.Files) {
-		r.eachPort(reading, CollectPort, func(p *portReader, port *Port) error { return p.read(client, port, reading.Time) })
-	}
-	if scope == Everything && options.Resources {
-		reading.collect(CollectResources, func() error {
-			counts, err := client.Resources(r.index)
-			reading.Resources = valuesOf(counts)
-			return err
-		})
-	}
-	// Indexes start again when ib_core is reloaded, so without this the values
-	// could be another device's.
-	return r.verify(r.name, reading.Device.Registration)
 }
 
 // locate follows a rename, identifies the device at its first read, and fills
@@ -154,11 +193,9 @@ func (r *Reader) locate(client *rdmanl.Client, device *Device) error {
 	}
 	if name != r.name {
 		r.name = name
+		r.Close()
 		for _, p := range r.ports {
-			if p.files != nil {
-				p.files.Close()
-			}
-			p.files = r.host.kernel.Sysfs.Port(name, p.id.Port, r.host.options.KeepOpen).Files()
+			p.openFiles()
 		}
 	}
 	r.identity.Name, r.identity.Parent = device.Name, device.Parent
@@ -174,16 +211,25 @@ func (r *Reader) identify(client *rdmanl.Client, listing *listing, name string, 
 	}
 	fs := r.host.kernel.Sysfs
 	device.Driver, device.BoardID = text.Escape(fs.Driver(name)), text.Escape(fs.BoardID(name))
-	device.Firmware = text.Escape(listed.Firmware)
+	device.Firmware, device.SubDevice = text.Escape(listed.Firmware), listed.SubDevice
 	guid := fmt.Sprintf("%016x", listed.NodeGUID)
 	device.NodeGUID = guid[:4] + ":" + guid[4:8] + ":" + guid[8:12] + ":" + guid[12:]
 	numbers, err := fs.Ports(name)
 	if err = cmp.Or(err, r.verify(name, device.Registration)); err != nil {
 		return err
 	}
-	r.identity, r.index, r.callers = device, listed.Index, newCallers(r.host.journal, device)
+	r.name, r.identity, r.index, r.callers = name, device, listed.Index, newCallers(r.host.journal, device)
+	if device.IsMLX5() && len(numbers) > 0 {
+		first, last := fs.Port(name, numbers[0], false), fs.Port(name, numbers[len(numbers)-1], false)
+		r.hidden = !first.Has(sysfs.CountersDir)
+		// A representor has no GID table, and nothing else has several such ports.
+		if len(numbers) > 1 && first.Files().LinkLayer() == Ethernet && (!first.Has("gids/0") || !last.Has("gids/0")) {
+			r.switchdev = &switchdevReader{numbers: numbers, functions: []string{device.Address}}
+			return nil
+		}
+	}
 	for _, number := range numbers {
-		r.ports = append(r.ports, newPortReader(r, number))
+		r.ports = append(r.ports, newPortReader(r, number, device.PortRole()))
 	}
 	return nil
 }
@@ -193,22 +239,6 @@ func (r *Reader) verify(name string, registration uint64) error {
 		return errGone
 	}
 	return nil
-}
-
-// eachPort runs a collector on every port, whichever of them fail.
-func (r *Reader) eachPort(reading *Reading, c Collector, read func(*portReader, *Port) error) {
-	reading.collect(c, func() (first error) {
-		for i, p := range r.ports {
-			first = cmp.Or(first, p.describe(read(p, &reading.Ports[i])))
-		}
-		return first
-	})
-}
-
-func (r *Reading) collect(c Collector, read func() error) {
-	began := time.Now()
-	err := read()
-	r.record(c, time.Since(began), err)
 }
 
 func (r *Reading) record(c Collector, took time.Duration, err error) {

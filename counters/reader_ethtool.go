@@ -1,19 +1,21 @@
 package counters
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
+	"github.com/rdmastatd/rdmastatd/counters/role"
 	"github.com/rdmastatd/rdmastatd/internal/ethtool"
 	"github.com/rdmastatd/rdmastatd/internal/schedule"
 	"github.com/rdmastatd/rdmastatd/internal/sysfs"
 	"github.com/rdmastatd/rdmastatd/internal/text"
+	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
 
 // maxRTNLHold is the longest that an ethtool call may be expected to hold the
@@ -34,31 +36,35 @@ type interfaceReader struct {
 	nextCallAt time.Time
 }
 
-// hasEthtool leaves out virtual functions, whose calls queue behind their
-// parent's, and the representors that follow the uplink in switchdev mode.
-func (p *portReader) hasEthtool(port *Port) bool {
-	device, names := p.reader.identity, port.Hardware.Layout.Names
-	representor := device.IsMLX5() && port.Number > 1 && port.Hardware.Error == "" &&
-		(len(names) == 0 || strings.HasPrefix(names[0], catalog.RepresentorPrefix))
-	return device.Role != Virtual && !representor && p.files.LinkLayer() == Ethernet
+// ethtoolNetdevs returns the interfaces whose statistics belong to a port. A
+// virtual function has none, since its calls queue behind its parent's.
+func (p *portReader) ethtoolNetdevs(client *rdmanl.Client, port *Port, now time.Time) (names []string) {
+	r := p.reader
+	if p.role != role.Uplink || r.identity.Role == Virtual {
+		return nil
+	}
+	for _, m := range p.findNetdevs(client, port, now).members {
+		names = append(names, m.Name)
+	}
+	if r.host.options.IPoIB && p.files.LinkLayer() != Ethernet {
+		if name := r.host.kernel.Sysfs.IPoIB(r.name, p.id.Port); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // planEthtool returns a step for each of the port's interfaces, unless the card
 // would keep the RTNL lock for too long.
-func (p *portReader) planEthtool(port *Port) (steps []func(*Port, time.Time) error, _ error) {
+func (p *portReader) planEthtool(client *rdmanl.Client, port *Port, now time.Time) (steps []func(*Port, time.Time) error, _ error) {
+	host, members := p.reader.host, p.ethtoolNetdevs(client, port, now)
+	if members == nil && (port.answered() || p.role != role.Uplink || p.files.LinkLayer() != Ethernet) {
+		return nil, nil
+	}
 	expected, err := p.expectedRTNLHold(port)
 	if err != nil {
 		return nil, err
 	}
-	host, netdev := p.reader.host, p.files.Netdev()
-	if netdev == "" && port.Link != nil {
-		netdev = port.Link.Netdev
-	}
-	if netdev == "" {
-		return nil, nil
-	}
-	members, err := host.kernel.Sysfs.Members(p.reader.name, netdev)
-
 	evidence := ethtool.Evidence{
 		QueuesRefused:  port.Hardware.Error != "",
 		TrafficRefused: slices.Contains(port.Refused, catalog.XmitData),
@@ -75,7 +81,7 @@ func (p *portReader) planEthtool(port *Port) (steps []func(*Port, time.Time) err
 		r := p.interfaces[i]
 		steps = append(steps, func(port *Port, deadline time.Time) error {
 			if time.Until(deadline) < expected {
-				return schedule.ErrRTNL
+				return errRTNL
 			}
 			values, err := r.read(host.options.ConfirmEthtool, evidence)
 			if len(values.Names) > 0 {
@@ -84,33 +90,34 @@ func (p *portReader) planEthtool(port *Port) (steps []func(*Port, time.Time) err
 			return err
 		})
 	}
-	return steps, err
+	return steps, nil
 }
 
 // expectedRTNLHold says how long an ethtool call would hold the RTNL lock, going
 // by the firmware's answers in this read. It returns an error if that is too long.
 func (p *portReader) expectedRTNLHold(port *Port) (time.Duration, error) {
-	if !port.answered() || p.pace.timedOut {
+	if !port.answered() || p.timedOut {
 		return 0, errNotAnswering
 	}
-	if ethtool.Commands*p.pace.command > maxRTNLHold {
-		// This process may have been the slow one, so ask once more.
-		p.pace.command = min(p.pace.command, p.timeOneCommand())
+	// If the answers were slow, this process may have been the cause. So ask once
+	// more, as also if there were none.
+	if (p.commandTime == 0 || ethtool.Commands*p.commandTime > maxRTNLHold) && p.commandTime <= schedule.TimedOutAfter {
+		took, err := p.timeOneCommand()
+		if sysfs.IsRefusal(err) && (p.commandTime == 0 || isTimeout(err)) {
+			return 0, errNotAnswering
+		} else if err == nil {
+			p.commandTime = min(cmp.Or(p.commandTime, took), took)
+		}
 	}
-	expected := ethtool.Commands * p.pace.command
+	expected := ethtool.Commands * p.commandTime
 	if expected > maxRTNLHold {
 		return 0, fmt.Errorf("skipped, because the firmware is so slow that it would hold the RTNL lock for %v", expected.Round(100*time.Millisecond))
 	}
 	return expected, nil
 }
 
-// timeOneCommand returns how long one query of the firmware takes, or the time
-// that is known if it cannot be made.
-func (p *portReader) timeOneCommand() time.Duration {
-	if p.pace.command > schedule.TimedOutAfter {
-		return p.pace.command
-	}
-	var took time.Duration
+// timeOneCommand returns how long one query of the firmware takes.
+func (p *portReader) timeOneCommand() (took time.Duration, _ error) {
 	err := p.reader.callers.files.Do(func() error {
 		file, began := p.files.Dir.File(sysfs.CountersDir+catalog.XmitData), time.Now()
 		defer file.Close()
@@ -118,10 +125,7 @@ func (p *portReader) timeOneCommand() time.Duration {
 		took = time.Since(began)
 		return err
 	})
-	if err != nil {
-		return p.pace.command
-	}
-	return took
+	return took, err
 }
 
 // queryTraffic returns an [ethtool.Evidence.QueryTraffic] for a port.

@@ -61,7 +61,7 @@ func (r *hardwareReader) read(client *rdmanl.Client, h *Hardware, now time.Time,
 		}
 		return r.retry.Try(schedule.RetrySoon, now, func() error { return r.readInSafeOrder(client, h, scope) })
 	})
-	if r.port.pace.timedOut = isTimeout(err); err != nil {
+	if r.port.timedOut = isTimeout(err); err != nil {
 		h.Samples, h.Error = nil, text.Printable(err.Error())
 	}
 	h.Layout, h.Enabled, h.Binding, h.Mask = r.guard.Layout, r.guard.Enabled, r.mode.Binding, r.mode.Mask
@@ -100,8 +100,12 @@ func (r *hardwareReader) readInSafeOrder(client *rdmanl.Client, h *Hardware, sco
 	default:
 		h.Path = SafeUntilProven
 	}
+	costly := len(dump.Counters) > manyCounters
+	if costly && r.port.reader.host.options.LayoutsOnly {
+		return nil
+	}
 	if r.guard.IsMLX5 && (h.canHaveDynamic(dump) || h.Layout.Unordered) {
-		return r.sampleBetweenDumps(client, h, scope == FastCounters && len(dump.Counters) > manyCounters && r.fastPollsLeft > 0)
+		return r.sampleBetweenDumps(client, h, costly && scope == FastCounters && r.fastPollsLeft > 0)
 	}
 	return r.sample(client, h, false)
 }
@@ -161,7 +165,7 @@ func (r *hardwareReader) sample(client *rdmanl.Client, h *Hardware, fast bool) (
 		kernel, err = client.PortCounters(r.port.id)
 		sample = valuesOf(kernel)
 		r.guard.NoteEnabled(sample.Names)
-		r.port.pace.command = time.Since(began) / time.Duration(3+len(sample.Names)*len(r.expected))
+		r.port.commandTime = time.Since(began) / time.Duration(3+len(sample.Names)*len(r.expected))
 	}
 	h.Samples = append(h.Samples, sample)
 	return err

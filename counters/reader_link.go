@@ -2,11 +2,10 @@ package counters
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
-	"github.com/rdmastatd/rdmastatd/internal/release"
+	"github.com/rdmastatd/rdmastatd/counters/role"
 	"github.com/rdmastatd/rdmastatd/internal/schedule"
 	"github.com/rdmastatd/rdmastatd/internal/sysfs"
 	"github.com/rdmastatd/rdmastatd/internal/text"
@@ -22,121 +21,125 @@ func (p *portReader) linkTakesRTNL() bool {
 // readLink reads a link that does not take the RTNL lock.
 func (p *portReader) readLink(client *rdmanl.Client, port *Port, now time.Time) error {
 	var rate sysfs.Rate
-	err := p.reader.callers.link.Do(func() (err error) {
-		port.Link, rate, err = p.queryLink(client, p.files.Rate, p.files.LinkLayer(), p.files.Netdev(), now)
-		return err
-	})
-	if port.Link != nil {
-		p.setRate(port.Link, rate)
+	var state rdmanl.Port
+	rateFile := p.files.Rate
+	if p.role == role.Plane {
+		rateFile = nil
 	}
-	return err
+	if err := p.reader.callers.link.Do(func() (err error) {
+		state, rate, err = p.queryLink(client, rateFile, now)
+		return err
+	}); err != nil {
+		return err
+	}
+	p.attached = state
+	link := &Link{Layer: p.files.LinkLayer(), State: state.State, PhysicalState: state.PhysicalState}
+	port.Link = link
+	netdevs := p.findNetdevs(client, port, now)
+	p.reader.host.describeNetdevs(link, netdevs)
+	// Netlink names only an interface of this namespace, and the GID table any.
+	link.Lent = link.Layer == Ethernet && netdevs.name == "" && !p.reader.hidden && p.files.Netdev() != ""
+	p.setRate(link, rate, netdevs)
+	return nil
 }
 
 // planLink returns the step that reads a link under the RTNL lock.
 func (p *portReader) planLink(now time.Time) func(*Port, time.Time) error {
-	kernel, netdev := p.reader.host.kernel, p.files.Netdev()
-	rateFile := kernel.Sysfs.Port(p.reader.name, p.id.Port, false).File("rate")
+	host, device := p.reader.host, p.reader.name
+	rateFile := host.kernel.Sysfs.Port(device, p.id.Port, false).File("rate")
 	return func(port *Port, _ time.Time) error {
-		client := rdmanl.New(kernel.Dial)
+		client := rdmanl.New(host.kernel.Dial)
 		defer func() { _ = client.Close() }()
-		link, rate, err := p.queryLink(client, rateFile, Ethernet, netdev, now)
-		if port.Link = link; link != nil {
-			link.setRate(rate)
+		state, rate, err := p.queryLink(client, rateFile, now)
+		if err != nil {
+			return err
 		}
-		return err
+		port.Link = &Link{Layer: Ethernet, State: state.State, PhysicalState: state.PhysicalState}
+		port.Link.setRate(rate)
+		host.describeNetdevs(port.Link, host.netdevsOf(device, state.Netdev))
+		return nil
 	}
 }
 
-// queryLink returns a port's state, and its rate if it is up.
-func (p *portReader) queryLink(client *rdmanl.Client, rateFile *sysfs.File, layer, netdev string, now time.Time) (_ *Link, rate sysfs.Rate, _ error) {
-	var state rdmanl.Port
+// queryLink returns a port's state and, given its rate file, its rate if it is up.
+func (p *portReader) queryLink(client *rdmanl.Client, rateFile *sysfs.File, now time.Time) (state rdmanl.Port, rate sysfs.Rate, err error) {
 	began := time.Now()
-	if err := p.linkRetry.Try(schedule.RetrySoon, now, func() (err error) {
+	err = p.linkRetry.Try(schedule.RetrySoon, now, func() (err error) {
 		state, err = client.Port(p.id)
 		return err
-	}); err != nil {
-		return nil, rate, err
-	}
-	if layer == Ethernet {
-		netdev = cmp.Or(netdev, state.Netdev)
-	}
-	link := &Link{Layer: layer, State: state.State, PhysicalState: state.PhysicalState, Netdev: text.Escape(netdev)}
-	if host := p.reader.host; host.options.Carrier && netdev != "" {
-		if downs, err := host.kernel.Sysfs.NetdevFile(netdev, catalog.CarrierDown).Uint(); err == nil {
-			link.CarrierDowns = new(uint32(downs))
-		}
-	}
+	})
 	// The rate file repeats the state's commands, and so any of their timeouts.
-	if state.State > rdmanl.PortDown && time.Since(began) <= schedule.TimedOutAfter {
+	if err == nil && rateFile != nil && state.State > rdmanl.PortDown && time.Since(began) <= schedule.TimedOutAfter {
 		content, _ := rateFile.Text() // refused for an empty cage
 		rate = sysfs.ParseRate(text.Escape(content))
 	}
-	return link, rate, nil
+	return state, rate, err
 }
 
-func (l *Link) setRate(rate sysfs.Rate) {
-	l.Speed, l.BytesPerSecond, l.Width = rate.Speed, rate.BytesPerSecond, rate.Width
+// netdevs are an Ethernet port's interfaces in this network namespace.
+type netdevs struct {
+	// name is the interface that has the addresses, which is the bond if there is one.
+	name string
+	// members has the interfaces with a cable: that one, or the port's share of a bond.
+	members []sysfs.Member
 }
 
-// An interfaceSpeed is what an interface said of its speed. It stands until the
-// port's rate file or the interface's carrier changes.
-type interfaceSpeed struct {
-	key  speedKey
-	rate sysfs.Rate
+func (h *Host) netdevsOf(device, netdev string) netdevs {
+	if netdev == "" {
+		return netdevs{}
+	}
+	if bond, members := h.kernel.Sysfs.Bond(device, netdev); bond != "" {
+		return netdevs{bond, members}
+	}
+	return netdevs{netdev, []sysfs.Member{{Name: netdev}}}
 }
 
-type speedKey struct {
-	netdev         string
-	fallback       sysfs.Rate
-	carrierChanges uint64
-}
-
-// setRate gives a link its rate, unless that may be the kernel's fallback for a
-// link mode that it does not know. An Ethernet port's interface is then asked.
-func (p *portReader) setRate(link *Link, rate sysfs.Rate) {
-	fs := p.reader.host.kernel.Sysfs
+// findNetdevs returns a port's interfaces, which it looks up once in each read.
+func (p *portReader) findNetdevs(client *rdmanl.Client, port *Port, now time.Time) netdevs {
+	if p.netdevs != nil {
+		return *p.netdevs
+	}
+	host, name := p.reader.host, p.attached.Netdev
 	switch {
-	case !p.reader.identity.IsMLX5():
-	case link.Layer == Ethernet && (rate.HasFallbackLane() || rate.IsFallbackMode()):
-		key := speedKey{netdev: p.files.Netdev(), fallback: rate}
-		key.carrierChanges, _ = fs.NetdevFile(key.netdev, "carrier_changes").Uint()
-		if known := p.speed.Load(); known != nil && known.key == key {
-			rate = known.rate
-		} else {
-			rate, p.speedWanted = sysfs.Rate{}, key
+	case p.files.LinkLayer() != Ethernet:
+		name = ""
+	case p.linkTakesRTNL():
+		// The GID table may name an interface that is in another namespace.
+		name = p.files.Netdev()
+		if function := host.kernel.Sysfs.NetdevFunction(name); function != "" && p.reader.identity.Address != "" && function != p.reader.identity.Address {
+			name = ""
 		}
-	case rate.HasFallbackLane() && !fs.NamesEveryLane(p.reader.name, release.Running()):
-		rate = sysfs.Rate{Width: rate.Width}
+	case port.Link != nil:
+	case !p.isStillAttached():
+		p.attached = rdmanl.Port{}
+		if port.answered() {
+			_ = p.reader.callers.link.Do(func() (err error) { // the port then has no interface
+				p.attached, _, err = p.queryLink(client, nil, now)
+				return err
+			})
+		}
+		name = p.attached.Netdev
 	}
-	link.setRate(rate)
+	p.netdevs = new(host.netdevsOf(p.reader.name, name))
+	return *p.netdevs
 }
 
-// planSpeed returns the step that asks the interface for the rate that setRate
-// left out, or nil.
-func (p *portReader) planSpeed(port *Port) func(*Port, time.Time) error {
-	key := p.speedWanted
-	if p.speedWanted = (speedKey{}); key.netdev == "" {
-		return nil
-	}
-	if _, err := p.expectedRTNLHold(port); err != nil {
-		return nil
-	}
-	client, caller := p.reader.host.ethtool, p.reader.callers.ethtool
-	return func(port *Port, _ time.Time) error {
-		var megabits uint32
-		if err := caller.DoAfter(func() { client.AwaitLock(key.netdev) }, func() (err error) {
-			megabits, err = client.Speed(key.netdev)
-			return err
-		}); err != nil || megabits == 0 {
-			return err
+// isStillAttached reports whether the port's last known interface is here under
+// the same name. That spares the firmware commands of asking again.
+func (p *portReader) isStillAttached() bool {
+	index, err := p.reader.host.kernel.Sysfs.NetdevFile(cmp.Or(p.attached.Netdev, "/"), "ifindex").Uint()
+	return err == nil && index == uint64(p.attached.NetdevIndex)
+}
+
+func (h *Host) describeNetdevs(link *Link, n netdevs) {
+	if link.Netdev = text.Escape(n.name); len(n.members) > 1 {
+		for _, m := range n.members {
+			link.Members = append(link.Members, BondMember{Netdev: text.Escape(m.Name), Address: text.Escape(m.Address), Up: m.Up})
 		}
-		rate := sysfs.ParseRate(fmt.Sprintf("%g Gb/sec", float64(megabits)/1000))
-		if !key.fallback.IsFallbackMode() || rate.Speed == key.fallback.Speed {
-			rate.Width = key.fallback.Width
+	}
+	if h.options.Carrier && n.name != "" {
+		if downs, err := h.kernel.Sysfs.NetdevFile(n.name, catalog.CarrierDown).Uint(); err == nil {
+			link.CarrierDowns = new(uint32(downs))
 		}
-		p.speed.Store(&interfaceSpeed{key, rate})
-		port.Link = new(*port.Link)
-		port.Link.setRate(rate)
-		return nil
 	}
 }

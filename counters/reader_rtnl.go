@@ -2,11 +2,14 @@ package counters
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
-	"github.com/rdmastatd/rdmastatd/internal/schedule"
+	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
+
+var errRTNL = errors.New("no answer in time: the RTNL lock is held or busy")
 
 // An rtnlStep is a part of a port's read that needs the RTNL lock. It may be
 // left behind, so it uses only what it was given and what belongs to the queue.
@@ -19,21 +22,22 @@ type rtnlStep struct {
 }
 
 // planRTNL returns the steps that are to complete a Reading.
-func (r *Reader) planRTNL(reading *Reading) (steps []rtnlStep) {
-	options := r.host.options
-	if options.Ethtool {
+func (r *Reader) planRTNL(client *rdmanl.Client, reading *Reading, wanted []Collector) (steps []rtnlStep) {
+	link := r.host.options.Link && slices.Contains(wanted, CollectPort)
+	ethtool := slices.Contains(wanted, CollectEthtool)
+	if ethtool {
 		reading.record(CollectEthtool, 0, nil)
 	}
 	for i, p := range r.ports {
 		port := &reading.Ports[i]
-		if options.Link && p.linkTakesRTNL() {
+		if link && p.linkTakesRTNL() {
 			steps = append(steps, rtnlStep{i, CollectPort, p.planLink(reading.Time)})
 		}
 		if run := p.planSpeed(port); run != nil {
 			steps = append(steps, rtnlStep{i, "", run})
 		}
-		if options.Ethtool && p.hasEthtool(port) {
-			runs, err := p.planEthtool(port)
+		if ethtool {
+			runs, err := p.planEthtool(client, port, reading.Time)
 			reading.record(CollectEthtool, 0, p.describe(err))
 			for _, run := range runs {
 				steps = append(steps, rtnlStep{i, CollectEthtool, run})
@@ -48,7 +52,7 @@ func pending(reading Reading, steps []rtnlStep) Reading {
 	reading.Results = slices.Clone(reading.Results)
 	for _, step := range steps {
 		if step.collector != "" {
-			reading.record(step.collector, 0, schedule.ErrRTNL)
+			reading.record(step.collector, 0, errRTNL)
 		}
 	}
 	return reading
@@ -63,6 +67,8 @@ func (h *Host) runRTNL(reading Reading, steps []rtnlStep, deadline time.Time) Re
 		took, err := h.rtnl.Do(deadline, func() { failure = step.run(&port, deadline) })
 		if err == nil {
 			reading.Ports[step.port], err = port, failure
+		} else {
+			err = errRTNL
 		}
 		if step.collector == "" {
 			err = nil

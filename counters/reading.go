@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rdmastatd/rdmastatd/counters/role"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 	"github.com/rdmastatd/rdmastatd/validate"
 )
@@ -20,6 +21,7 @@ type Reading struct {
 	Time      time.Time `json:"time"`
 	Ports     []Port    `json:"ports,omitempty"`
 	Resources Values    `json:"resources,omitzero"`
+	Adapter   Adapter   `json:"adapter,omitzero"`
 	// Holders own the processes that have the device open.
 	Holders []Owner  `json:"holders,omitempty"`
 	Results []Result `json:"results"`
@@ -44,7 +46,17 @@ type Device struct {
 	Firmware string `json:"firmware,omitempty"`
 	NodeGUID string `json:"node_guid,omitempty"`
 	BoardID  string `json:"board_id,omitempty"`
+	// SubDevice marks an smi device, which has its parent's address and GUID.
+	SubDevice bool `json:"sub_device,omitempty"`
 }
+
+func (d Device) roleFacts() role.Facts {
+	return role.Facts{SubDevice: d.SubDevice, HasParent: d.ParentAddress != ""}
+}
+
+// PortRole returns the role of the device's ports, or of its uplinks if it is in
+// switchdev mode.
+func (d Device) PortRole() role.Role { return d.roleFacts().Role() }
 
 // IsMLX5 goes by the driver, since a device can have any name.
 func (d Device) IsMLX5() bool { return strings.HasPrefix(d.Driver, "mlx5_") }
@@ -80,6 +92,7 @@ const (
 	CollectEthtool   Collector = "ethtool"
 	CollectResources Collector = "resources"
 	CollectOwners    Collector = "owners"
+	CollectAdapter   Collector = "adapter"
 )
 
 // A Result is how one collector fared on one device.
@@ -97,6 +110,16 @@ func (r *Reading) Failure(c Collector) string {
 		return r.Results[i].Error
 	}
 	return ""
+}
+
+// Mismatches returns the dynamic counters in a port's last dump whose layouts are
+// not the default's. Only mlx5's must be.
+func (r *Reading) Mismatches(p *Port) []validate.Finding {
+	h := &p.Hardware
+	if len(h.Dumps) == 0 || !r.Device.IsMLX5() {
+		return nil
+	}
+	return h.Dumps[len(h.Dumps)-1].findings(r.Device.Name, p.Number, h.Layout)
 }
 
 // Busy returns how long the read kept the device busy.
@@ -121,7 +144,16 @@ func Unread(device Device, at time.Time, collectors []Collector, cause string) R
 
 // A Port is what the kernel said of one port.
 type Port struct {
-	Number   uint32   `json:"number"`
+	Number uint32    `json:"number"`
+	Role   role.Role `json:"role,omitempty"`
+	// Function is set for an uplink in switchdev mode. It is the address of the PCI
+	// function with the cable, since one device can have the uplinks of several.
+	Function string `json:"function,omitempty"`
+	// Hidden says that the port was read from another network namespace than its
+	// device's, where it has no counters/.
+	Hidden bool `json:"hidden,omitempty"`
+	// MTU is that of the port's interface, or 0.
+	MTU      uint32   `json:"mtu,omitempty"`
 	Hardware Hardware `json:"hardware"`
 	Link     *Link    `json:"link,omitempty"`
 	// Files are the values in counters/, and Refused the files that gave none.
@@ -143,8 +175,23 @@ type Link struct {
 	BytesPerSecond float64 `json:"bytes_per_second,omitempty"`
 	Width          string  `json:"width,omitempty"`
 	Netdev         string  `json:"netdev,omitempty"`
+	// Lent says that the port's interface is in another network namespace.
+	Lent bool `json:"lent,omitempty"`
+	// Members are set for a bond. Its rate is that of the members that carry traffic.
+	Members []BondMember `json:"members,omitempty"`
 	// CarrierDowns counts the times that Netdev lost its carrier.
 	CarrierDowns *uint32 `json:"carrier_downs,omitempty"`
+}
+
+// IsActive reports whether the port can carry traffic.
+func (l *Link) IsActive() bool { return l != nil && l.State >= rdmanl.PortActive }
+
+// A BondMember is one cable of a bond.
+type BondMember struct {
+	Netdev string `json:"netdev"`
+	// Address is that of its PCI function.
+	Address string `json:"address,omitempty"`
+	Up      bool   `json:"up"`
 }
 
 // Ethernet is the link layer of RoCE and iWARP.
@@ -168,6 +215,9 @@ const (
 	// SafeUntilProven is for a kernel old enough to have short counters, until
 	// it has shown a valid one.
 	SafeUntilProven Path = "safe-unproven"
+	// DeviceFiles is for an uplink in switchdev mode, whose counters are in the
+	// device's own hw_counters/.
+	DeviceFiles Path = "device"
 )
 
 // Hardware is a port's hardware counters. A port without any has no Path.
@@ -185,6 +235,8 @@ type Hardware struct {
 	Dumps   []Dump   `json:"dumps,omitempty"`
 	// Error says why there are no Samples.
 	Error string `json:"error,omitempty"`
+	// Withheld says why none was asked for, if that would not have been safe.
+	Withheld string `json:"withheld,omitempty"`
 }
 
 // A Dump is a port's dynamic counters at one moment, in order of id.

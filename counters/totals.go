@@ -13,6 +13,18 @@ type Report struct {
 	Devices []Totals
 	// NetnsMode is that of [Host.NetnsMode].
 	NetnsMode string
+	// OtherFunctions are those of [Host.OtherFunctions].
+	OtherFunctions []Function
+	// Findings are what is wrong with the host.
+	Findings []Finding
+}
+
+// A Finding is a state that the check command would report. It has no Port if it
+// is about a whole device, and no Device if it is about the whole host.
+type Finding struct {
+	Device         string
+	Port           uint32
+	Rule, Severity string
 }
 
 // Totals are a Reading with what a Ledger made of it.

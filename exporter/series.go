@@ -10,6 +10,7 @@ import (
 
 	"github.com/rdmastatd/rdmastatd/counters"
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
+	"github.com/rdmastatd/rdmastatd/counters/role"
 	"github.com/rdmastatd/rdmastatd/internal/memo"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
@@ -54,6 +55,19 @@ func (b *builder) build(report counters.Report, now time.Time) []*dto.MetricFami
 	for i := range report.Devices {
 		b.device(&report.Devices[i], now)
 	}
+	// A crash removes the device, and the count of crashes must outlive it.
+	for _, f := range report.OtherFunctions {
+		if f.Name != "" && !slices.ContainsFunc(report.Devices, func(t counters.Totals) bool { return t.Reading.Device.Name == f.Name }) {
+			b.reporters(f.Reporters, b.with(nil, "device", f.Name))
+		}
+	}
+	for _, f := range report.Findings {
+		port := ""
+		if f.Port > 0 {
+			port = strconv.Itoa(int(f.Port))
+		}
+		b.set(finding, 1, nil, "device", f.Device, "port", port, "rule", f.Rule, "severity", f.Severity)
+	}
 	return b.families()
 }
 
@@ -78,12 +92,21 @@ func (b *builder) device(t *counters.Totals, now time.Time) {
 	for _, o := range t.Holders {
 		b.set(ownerInfo, 1, l, "owner_kind", string(o.Kind), "owner", o.Name, "uid", o.UID)
 	}
+	b.adapter(&t.Reading.Adapter, l)
 	for i := range t.Ports {
 		p := &t.Ports[i]
 		port := b.with(l, "port", strconv.Itoa(int(p.Number)))
+		b.set(portRole, 1, port, "role", string(p.Role))
+		if p.Role == role.Representor {
+			b.netdevs(p.Netdevs, port)
+			continue
+		}
+		if p.MTU > 0 {
+			b.set(portMTU, float64(p.MTU), port)
+		}
 		b.hardware(p, port)
 		b.qpScrapeStatus(p, port)
-		b.link(d, p.Link, port)
+		b.link(d, p.Port, port)
 		b.files(p.Port, port)
 		b.netdevs(p.Netdevs, port)
 	}
@@ -94,10 +117,13 @@ func (b *builder) hardware(p *counters.PortTotals, l labels) {
 	if h.Path == counters.SafeAfterMismatch || len(h.Samples) > 0 {
 		b.set(layoutValid, oneIf(h.Path != counters.SafeAfterMismatch), l)
 	}
+	if h.Withheld != "" {
+		b.set(fileRefused, 1, l, "file", "hw_counters")
+	}
 	if len(h.Samples) == 0 {
 		return
 	}
-	if h.Path != counters.PortRead {
+	if h.Path == counters.SafeAfterMismatch || h.Path == counters.SafeUntilProven {
 		b.set(safePath, 1, l)
 	}
 	if len(p.Held) > 0 {
@@ -168,17 +194,24 @@ func (b *builder) addCounters(list nameList, values counters.Values, l labels) {
 	}
 }
 
-func (b *builder) link(d counters.Device, link *counters.Link, l labels) {
+func (b *builder) link(d counters.Device, p *counters.Port, l labels) {
+	link := p.Link
 	if link == nil {
+		return
+	}
+	b.set(portState, float64(link.State), l)
+	b.set(physicalState, float64(link.PhysicalState), l)
+	if p.Role == role.Plane {
 		return
 	}
 	b.set(portInfo, 1, l, "netdev", link.Netdev, "link_layer", link.Layer, "state", link.State.String(),
 		"phys_state", link.PhysicalState.String(), "link_width", link.Width, "link_speed", link.Speed,
-		"pci_addr", d.Address, "is_vf", strconv.FormatBool(d.ParentAddress != ""), "pf_device", d.Parent)
-	b.set(portState, float64(link.State), l)
-	b.set(physicalState, float64(link.PhysicalState), l)
+		"pci_addr", d.Address, "is_vf", strconv.FormatBool(d.Role == counters.Virtual), "pf_device", d.Parent)
 	if link.BytesPerSecond > 0 {
 		b.set(portRate, link.BytesPerSecond, l)
+	}
+	for _, m := range link.Members {
+		b.set(bondMemberUp, oneIf(m.Up), l, "netdev", m.Netdev)
 	}
 }
 

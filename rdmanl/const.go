@@ -37,6 +37,7 @@ const (
 	attrKernelName     = 29
 	attrPDs            = 46
 	attrPDEntry        = 47
+	attrNetdevIndex    = 50
 	attrNetdevName     = 51
 	attrPDNumber       = 60
 	attrContextNumber  = 64
@@ -53,6 +54,7 @@ const (
 	attrContexts       = 86
 	attrContextEntry   = 87
 	attrHWCounterOn    = 95
+	attrDevType        = 99
 )
 
 // The sizes of the kernel's buffers for names, terminator included.

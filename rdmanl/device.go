@@ -14,6 +14,8 @@ type Device struct {
 	LastPort uint32
 	Firmware string
 	NodeGUID uint64
+	// SubDevice marks a device that was made from another, such as an smi device.
+	SubDevice bool
 }
 
 // A PortID names a port by its device's index and its own number.
@@ -28,7 +30,8 @@ type Port struct {
 	State         PortState
 	PhysicalState PhysicalState
 	// Netdev is empty if the port has no interface in this network namespace.
-	Netdev string
+	Netdev      string
+	NetdevIndex uint32
 }
 
 // A PortState is a port's logical state.
@@ -95,6 +98,8 @@ func parseDevice(message []byte) (Device, error) {
 			d.LastPort = w.uint32()
 		case attrFirmware:
 			d.Firmware = string(w.name(firmwareSize))
+		case attrDevType:
+			d.SubDevice = w.uint8() != 0
 		case attrNodeGUID:
 			d.NodeGUID = w.uint64()
 		}
@@ -111,6 +116,8 @@ func parsePort(message []byte) (Port, error) {
 			p.State = PortState(w.uint8())
 		case attrPortPhysState:
 			p.PhysicalState = PhysicalState(w.uint8())
+		case attrNetdevIndex:
+			p.NetdevIndex = w.uint32()
 		case attrNetdevName:
 			p.Netdev = string(w.name(netdevNameSize))
 		}

@@ -123,7 +123,7 @@ func (c *Config) finish(onCommandLine func(name string) bool) error {
 // host's devices, since it is probably a typing error.
 func (c *Config) NoteIdleExclusions(devices []counters.Device) {
 	for _, pattern := range c.Read.Exclude {
-		if len(devices) > 0 && !slices.ContainsFunc(devices, pattern.Matches) {
+		if len(devices) > 0 && !slices.ContainsFunc(devices, func(d counters.Device) bool { return pattern.Matches(d.Name, d.Address) }) {
 			c.Notices = append(c.Notices, fmt.Sprintf("the exclusion %q matches no device's whole name or address", pattern))
 		}
 	}

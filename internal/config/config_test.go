@@ -13,10 +13,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rdmastatd/rdmastatd/counters"
-	"github.com/rdmastatd/rdmastatd/internal/scan"
+	"github.com/rdmastatd/rdmastatd/internal/pattern"
 )
 
-var patternsByText = cmp.Transformer("String", scan.Pattern.String)
+var patternsByText = cmp.Transformer("String", pattern.Pattern.String)
 
 // parse takes words that are variables if they are upper case, and else arguments.
 func parse(t *testing.T, file, words string) (*Config, error) {
@@ -49,7 +49,7 @@ func TestDefaults(t *testing.T) {
 	serve, check := mustParse(t, "", ""), mustParse(t, "", "check")
 	got := fmt.Sprint(serve.Command, serve.Serve.Addresses, serve.Serve.PollInterval, serve.Read.Timeout, check.Read.Timeout,
 		serve.Read.Options().Collectors(), serve.Read.OwnerLimits.Max, serve.Read.OwnerInterval, serve.Read.Limits())
-	if want := "serve[:9879] 5s 5s 4s [hw port ethtool resources] 64 1s {[] 0}"; got != want {
+	if want := "serve[:9879] 5s 5s 4s [hw port ethtool resources adapter] 64 1s {[] 0}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -62,6 +62,8 @@ var settings = []*setting{
 		apply: func(c *Config, s string) error { return setBool(&c.Read.Ethtool, s) }},
 	{name: "collector.resources", defaults: on, help: "Count each device's queue pairs, memory regions and other objects.",
 		apply: func(c *Config, s string) error { return setBool(&c.Read.Resources, s) }},
+	{name: "collector.adapter", defaults: on, help: "Read the PCIe link, the temperatures, the firmware's health and the MTU.",
+		apply: func(c *Config, s string) error { return setBool(&c.Read.Adapter, s) }},
 	{name: "collector.owners", defaults: off, help: "Name the job, pod, container, unit or process behind each dynamic counter.",
 		apply: func(c *Config, s string) error { return setBool(&c.Read.Owners, s) }},
 	{name: "owners.counters", placeholder: "NAME", list: true, help: "Counters to give for each owner.",

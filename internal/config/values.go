@@ -12,8 +12,11 @@ import (
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
-	"github.com/rdmastatd/rdmastatd/internal/scan"
+	"github.com/rdmastatd/rdmastatd/internal/pattern"
 )
+
+// maxItems is the longest list of patterns, expectations or thresholds.
+const maxItems = 1024
 
 var errEmpty = errors.New("the value is empty")
 
@@ -84,29 +87,29 @@ func addAddress(to *[]string, s string) error {
 }
 
 func addParsed[T any](to *[]T, s string, parse func(string) (T, error)) error {
+	if len(*to) == maxItems {
+		return fmt.Errorf("the list is longer than the limit of %d", maxItems)
+	}
 	parsed, err := parse(s)
 	*to = append(*to, parsed)
 	return err
 }
 
-func addPattern(to *[]scan.Pattern, s string) error {
+func addPattern(to *[]pattern.Pattern, s string) error {
 	if s == "" {
 		return errEmpty
 	}
 	if strings.Contains(s, ",") && !strings.ContainsAny(s, "{[") {
 		return fmt.Errorf("%q is a list; give each device by itself, or write a|b", s)
 	}
-	return addParsed(to, s, func(s string) (p scan.Pattern, err error) {
-		err = p.UnmarshalText([]byte(s))
-		return p, err
-	})
+	return addParsed(to, s, pattern.Compile)
 }
 
 func splitList(s string) []string {
 	return strings.FieldsFunc(s, func(r rune) bool { return r == ',' || r == ' ' || r == '\t' })
 }
 
-func addExactNames(to *[]scan.Pattern, s string) error {
+func addExactNames(to *[]pattern.Pattern, s string) error {
 	for _, name := range splitList(s) {
 		if err := addPattern(to, regexp.QuoteMeta(name)); err != nil {
 			return err

@@ -61,6 +61,9 @@ func (h *Host) Devices() (devices []counters.Device, _ error) {
 // NetnsMode implements [scan.Source].
 func (h *Host) NetnsMode() string { return h.second.NetnsMode }
 
+// OtherFunctions implements [scan.Source].
+func (*Host) OtherFunctions() []counters.Function { return nil }
+
 // NewReader implements [scan.Source].
 func (h *Host) NewReader(*counters.Ledger) scan.Reader { return h }
 
@@ -68,7 +71,7 @@ func (h *Host) NewReader(*counters.Ledger) scan.Reader { return h }
 func (*Host) Close() {}
 
 // ReadInStages implements [scan.Reader].
-func (h *Host) ReadInStages(device counters.Device, _ counters.Scope) (counters.Reading, func(time.Time) counters.Reading) {
+func (h *Host) ReadInStages(device counters.Device, _ counters.Scope, _ ...counters.Collector) (counters.Reading, func(time.Time) counters.Reading) {
 	i := slices.IndexFunc(h.second.Readings, func(r counters.Reading) bool { return r.Device == device })
 	r, on := h.second.Readings[i], h.options.Collectors()
 	r.Time = time.Now()
@@ -81,6 +84,9 @@ func (h *Host) ReadInStages(device counters.Device, _ counters.Scope) (counters.
 	for j := range r.Ports {
 		steps.port(&r.Ports[j], h.first.Readings[i].Ports[j])
 		h.trim(&r.Ports[j])
+	}
+	if !h.options.Adapter {
+		r.Adapter = counters.Adapter{}
 	}
 	if !h.options.Resources {
 		r.Resources = counters.Values{}
@@ -95,6 +101,9 @@ func (h *Host) ReadInStages(device counters.Device, _ counters.Scope) (counters.
 func (h *Host) trim(p *counters.Port) {
 	if !h.options.Link {
 		p.Link = nil
+	}
+	if !h.options.Adapter {
+		p.MTU = 0
 	}
 	if !h.options.Files {
 		p.Files = counters.Values{}

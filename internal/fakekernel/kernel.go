@@ -14,8 +14,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/rdmastatd/rdmastatd/internal/devlink"
 	"github.com/rdmastatd/rdmastatd/internal/kernel"
 	"github.com/rdmastatd/rdmastatd/internal/owner"
+	"github.com/rdmastatd/rdmastatd/internal/release"
 	"github.com/rdmastatd/rdmastatd/internal/sysfs"
 )
 
@@ -39,6 +41,8 @@ type Kernel struct {
 	Statistics map[string][]Statistic
 	// Megabits is the speed of every interface.
 	Megabits uint32
+	// Release is the kernel's version, as of Install.
+	Release release.Kernel
 	// Sysfs is the root of the files.
 	Sysfs string
 
@@ -64,6 +68,8 @@ type Device struct {
 	// Driver defaults to mlx5_core, and Address to one of its own.
 	Driver, Address string
 	Ports           []*Port
+	// Switchdev leaves out the ports' GID tables.
+	Switchdev bool
 	// Threads are those that hold the device.
 	Threads []uint32
 }
@@ -96,7 +102,7 @@ type Counter struct {
 
 // New returns a host with these devices.
 func New(t testing.TB, devices ...*Device) *Kernel {
-	k := &Kernel{t: t, Sysfs: t.TempDir(), devices: devices, Statistics: map[string][]Statistic{}}
+	k := &Kernel{t: t, Sysfs: t.TempDir(), Release: release.Kernel{6, 12}, devices: devices, Statistics: map[string][]Statistic{}}
 	for i, d := range devices {
 		if d.Driver == "" {
 			d.Driver = "mlx5_core"
@@ -121,8 +127,21 @@ func (k *Kernel) Install() {
 		return kernel.Interfaces{
 			Sysfs: sysfs.FS(k.Sysfs), Proc: owner.Host, Dial: k.Dial, Ethtool: k.Ethtool,
 			NetnsMode: func() (string, error) { return "shared", nil },
+			Devlink:   func(address string) kernel.Devlink { return health{k, address} }, Release: k.Release,
 		}
 	}
+}
+
+type health struct {
+	k       *Kernel
+	address string
+}
+
+func (health) Close() {}
+
+func (h health) Reporters() ([]devlink.Reporter, error) {
+	h.k.note(Request{Op: Health, Address: h.address})
+	return []devlink.Reporter{{Name: "fw_fatal", Healthy: true}}, nil
 }
 
 // WritePorts brings the ports' files up to date.
@@ -132,7 +151,13 @@ func (k *Kernel) WritePorts() {
 			dir := fmt.Sprintf("class/infiniband/%s/ports/%d/", d.Name, i+1)
 			k.Write(dir+"rate", "100 Gb/sec (4X EDR)")
 			k.Write(dir+"link_layer", "InfiniBand")
-			if p.Netdev != "" {
+			if !p.NoFiles {
+				k.must(os.MkdirAll(filepath.Join(k.Sysfs, dir, "counters"), 0o755))
+			}
+			if !d.Switchdev {
+				k.Write(dir+"gids/0", "")
+			}
+			if p.Netdev != "" || d.Switchdev {
 				k.Write(dir+"link_layer", "Ethernet")
 				k.Write(dir+"gid_attrs/ndevs/0", p.Netdev)
 			}

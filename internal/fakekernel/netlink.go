@@ -30,14 +30,15 @@ const (
 	Domains      Op = "domains"
 	Ethtool      Op = "ethtool"
 	EthtoolNames Op = "ethtool names"
+	Health       Op = "health"
 	Speed        Op = "speed"
 )
 
 // A Request is what the kernel was asked.
 type Request struct {
-	Op           Op
-	Device, Port uint32
-	Netdev       string
+	Op              Op
+	Device, Port    uint32
+	Netdev, Address string
 }
 
 // The most queue pairs of a counter that fit a get and a chunk of a dump.
@@ -208,6 +209,8 @@ func holders(tableType, entryType, idType uint16, threads []uint32) []byte {
 
 func (c *conn) answerPort(p *Port, args map[uint16]uint32) unix.Errno {
 	switch op := c.request.Op; {
+	case op == PortState && !p.Fail && p.Netdev != "":
+		c.reply(Attr(12, []byte{4}), Attr(13, []byte{5}), u32(50, 2), str(51, p.Netdev))
 	case op == PortState && !p.Fail:
 		c.reply(Attr(12, []byte{4}), Attr(13, []byte{5}))
 	case op == Names && !c.k.NoStatus && len(p.Names) > 0:

@@ -21,12 +21,7 @@ import (
 	"github.com/rdmastatd/rdmastatd/validate"
 )
 
-const (
-	hardwareDir = "hw_counters/"
-	// sysfsLifespan outlasts the 10 ms, rounded up to clock ticks, for which
-	// sysfs repeats the values of any reader's last query.
-	sysfsLifespan = 20 * time.Millisecond
-)
+const hardwareDir = "hw_counters/"
 
 // A Guard watches over one port. It is not safe for concurrent use.
 type Guard struct {
@@ -166,7 +161,7 @@ func (g *Guard) AllowsPortRead(client *rdmanl.Client, emptyDump bool, mode rdman
 // ReadSafeNames reads the q names from their files. Each is the same sum as in a
 // port read, at an index that every dynamic counter has.
 func (g *Guard) ReadSafeNames(dir sysfs.Port) (names []string, values []uint64, _ error) {
-	time.Sleep(sysfsLifespan)
+	time.Sleep(sysfs.Lifespan)
 	return g.ReadFiles(dir, g.Layout.Names[:catalog.SplitOf(g.Layout.Names).Q])
 }
 

@@ -70,13 +70,13 @@ func (m *Monitor) Scrape(ctx context.Context) (counters.Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, m.config.Timeout)
 	defer cancel()
 	m.lastScrape.Store(new(time.Now()))
-	devices, netnsMode, err := m.scanner.Scrape(ctx)
+	devices, host, err := m.scanner.Scrape(ctx)
 	if err != nil {
 		return counters.Report{}, err
 	}
 	deadline, _ := ctx.Deadline()
 	m.config.State.sync(min(max(time.Until(deadline), minSaveWait), maxSaveWait))
-	return counters.Report{Devices: devices, NetnsMode: netnsMode}, nil
+	return counters.Report{Devices: devices, NetnsMode: host.NetnsMode, OtherFunctions: host.OtherFunctions}, nil
 }
 
 // Intervals say what else Run does between scrapes. An interval of 0 turns a part off.

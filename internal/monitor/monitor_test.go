@@ -45,6 +45,8 @@ func (s *stub) Devices() (devices []counters.Device, _ error) {
 	return devices, nil
 }
 
+func (*stub) OtherFunctions() []counters.Function { return nil }
+
 func (s *stub) NetnsMode() string {
 	time.Sleep(s.netnsTakes)
 	return "shared"
@@ -53,7 +55,7 @@ func (s *stub) NetnsMode() string {
 func (s *stub) NewReader(*counters.Ledger) scan.Reader { return s }
 func (*stub) Close()                                   {}
 
-func (s *stub) ReadInStages(d counters.Device, scope counters.Scope) (r counters.Reading, _ func(time.Time) counters.Reading) {
+func (s *stub) ReadInStages(d counters.Device, scope counters.Scope, _ ...counters.Collector) (r counters.Reading, _ func(time.Time) counters.Reading) {
 	s.set(func() {
 		s.reads = append(s.reads, scope)
 		r = counters.Reading{

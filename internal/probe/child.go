@@ -97,11 +97,11 @@ func (c *child) answer(r request) ([]byte, error) {
 	if !s.Demo {
 		s.Hostname, _ = os.Hostname() // a snapshot is of use without it
 	}
-	readings, netnsMode, err := c.scanner.Scrape(ctx)
+	readings, host, err := c.scanner.Scrape(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s.NetnsMode = netnsMode
+	s.NetnsMode, s.OtherFunctions = host.NetnsMode, host.OtherFunctions
 	for _, reading := range readings {
 		s.Readings = append(s.Readings, *reading)
 	}

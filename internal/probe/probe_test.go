@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rdmastatd/rdmastatd/internal/pattern"
 	"github.com/rdmastatd/rdmastatd/internal/scan"
 )
 
@@ -25,11 +26,11 @@ func TestMain(m *testing.M) {
 }
 
 func start(t *testing.T) *Probe {
-	var pattern scan.Pattern
-	if err := pattern.UnmarshalText([]byte("mlx5_[12]")); err != nil {
+	two, err := pattern.Compile("mlx5_[12]")
+	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := Start(scan.Settings{Demo: true, Include: []scan.Pattern{pattern}, Timeout: time.Minute})
+	p, err := Start(scan.Settings{Demo: true, Include: []pattern.Pattern{two}, Timeout: time.Minute})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,6 +7,7 @@ package release
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -15,18 +16,24 @@ import (
 // A Kernel is a version: major, minor and patch level.
 type Kernel [3]int
 
-// Parse reads the start of a release such as "6.1.0-18-amd64". What is missing
-// is 0.
-func Parse(release string) (k Kernel) {
+// Parse returns the version in what uname calls the release and the version. A
+// Debian 12 kernel's release always begins with 6.1.0, and its real version
+// follows the word Debian. What is missing is 0.
+func Parse(release, version string) (k Kernel) {
+	if _, real, found := strings.Cut(version, " Debian "); found {
+		release = real
+	}
 	_, _ = fmt.Sscanf(release, "%d.%d.%d", &k[0], &k[1], &k[2])
 	return k
 }
+
+func (k Kernel) String() string { return fmt.Sprintf("%d.%d.%d", k[0], k[1], k[2]) }
 
 // Running returns the running kernel's version.
 var Running = sync.OnceValue(func() Kernel {
 	var name unix.Utsname
 	_ = unix.Uname(&name) // fails only for a bad pointer
-	return Parse(unix.ByteSliceToString(name.Release[:]))
+	return Parse(unix.ByteSliceToString(name.Release[:]), unix.ByteSliceToString(name.Version[:]))
 })
 
 // AtLeast reports whether k is the given version or a later one.

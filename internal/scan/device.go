@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -11,6 +12,29 @@ import (
 )
 
 var scopes = [...]counters.Scope{schedule.Sample: counters.DynamicOnly, schedule.Poll: counters.FastCounters, schedule.Scrape: counters.Everything}
+
+// collectors gives each collector its bit in a [schedule.Parts].
+var collectors = counters.Options{Link: true, Ethtool: true, Resources: true, Owners: true, Adapter: true}.Collectors()
+
+func partsOf(only []counters.Collector) (parts schedule.Parts) {
+	if only == nil {
+		return schedule.AllParts
+	}
+	for _, c := range only {
+		parts |= 1 << slices.Index(collectors, c)
+	}
+	return parts
+}
+
+// collectorsOf returns nil for all of them, which a poll also gets.
+func collectorsOf(parts schedule.Parts) (only []counters.Collector) {
+	for i, c := range collectors {
+		if parts != schedule.AllParts && parts&(1<<i) != 0 {
+			only = append(only, c)
+		}
+	}
+	return only
+}
 
 // A device joins a Reader and its Handler into a [schedule.Device].
 type device[R any] struct {
@@ -35,8 +59,8 @@ func (d *device[R]) stop() {
 	d.handler.Gone()
 }
 
-func (d *device[R]) Read(purpose schedule.Purpose) schedule.Outcome[R] {
-	reading, finish := d.ReadInStages(*d.listed.Load(), scopes[purpose])
+func (d *device[R]) Read(purpose schedule.Purpose, parts schedule.Parts) schedule.Outcome[R] {
+	reading, finish := d.ReadInStages(*d.listed.Load(), scopes[purpose], collectorsOf(parts)...)
 	result, retry := d.handler.Apply(&reading, scopes[purpose], finish == nil)
 	outcome := schedule.Outcome[R]{Result: result, Busy: reading.Busy(), Retry: retry}
 	if finish == nil {
@@ -73,13 +97,19 @@ func (d *device[R]) Overdue(overdue bool) {
 	}
 }
 
-// A netnsReader asks for the namespace mode as if it were a device, so that a
-// scrape can leave that call behind too.
-type netnsReader struct{ source Source }
-
-func (r netnsReader) Read(schedule.Purpose) schedule.Outcome[string] {
-	return schedule.Outcome[string]{Result: r.source.NetnsMode()}
+// A HostState is what a scrape reads beside the devices.
+type HostState struct {
+	NetnsMode      string
+	OtherFunctions []counters.Function
 }
 
-func (netnsReader) Overdue(bool) {}
-func (netnsReader) Close()       {}
+// A hostReader reads the HostState as if it were a device, so that a scrape can
+// leave those calls behind too.
+type hostReader struct{ source Source }
+
+func (r hostReader) Read(schedule.Purpose, schedule.Parts) schedule.Outcome[HostState] {
+	return schedule.Outcome[HostState]{Result: HostState{r.source.NetnsMode(), r.source.OtherFunctions()}}
+}
+
+func (hostReader) Overdue(bool) {}
+func (hostReader) Close()       {}

@@ -20,13 +20,14 @@ import (
 type Source interface {
 	Devices() ([]counters.Device, error)
 	NetnsMode() string
+	OtherFunctions() []counters.Function
 	NewReader(*counters.Ledger) Reader
 	Close()
 }
 
 // A Reader reads one device. See [counters.Reader].
 type Reader interface {
-	ReadInStages(counters.Device, counters.Scope) (_ counters.Reading, finish func(deadline time.Time) counters.Reading)
+	ReadInStages(counters.Device, counters.Scope, ...counters.Collector) (_ counters.Reading, finish func(deadline time.Time) counters.Reading)
 	Close()
 }
 
@@ -65,7 +66,7 @@ type Config[R any] struct {
 // A Scanner reads devices on demand. It is safe for concurrent use.
 type Scanner[R any] struct {
 	config Config[R]
-	netns  *schedule.Worker[string]
+	host   *schedule.Worker[HostState]
 
 	// mu guards the rest.
 	mu      sync.Mutex
@@ -77,25 +78,27 @@ type Scanner[R any] struct {
 
 // New returns a Scanner. It reads nothing yet.
 func New[R any](config Config[R]) *Scanner[R] {
-	return &Scanner[R]{config: config, netns: schedule.NewWorker(netnsReader{config.Source}, config.Timeout)}
+	return &Scanner[R]{config: config, host: schedule.NewWorker(hostReader{config.Source}, config.Timeout)}
 }
 
-// Scrape returns a result for each device, and the namespace mode. It returns by
+// Scrape returns a result for each device, and the rest of the host. It returns by
 // the deadline of ctx or the timeout, whichever is first. See
 // [schedule.Worker.Scrape] for what it then has of a slow device.
-func (s *Scanner[R]) Scrape(ctx context.Context) (results []R, netnsMode string, _ error) {
+//
+// With only, the results may lack the other collectors.
+func (s *Scanner[R]) Scrape(ctx context.Context, only ...counters.Collector) (results []R, host HostState, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
 	defer cancel()
 	devices, err := s.list()
 	if err != nil {
-		return nil, "", err
+		return nil, host, err
 	}
 	waits := make([]func() (*R, time.Time), len(devices))
 	for i, d := range devices {
-		waits[i] = d.worker.Scrape(ctx)
+		waits[i] = d.worker.Scrape(ctx, partsOf(only))
 	}
-	if mode, _ := s.netns.Scrape(ctx)(); mode != nil {
-		netnsMode = *mode
+	if state, _ := s.host.Scrape(ctx, schedule.AllParts)(); state != nil {
+		host = *state
 	}
 	results = make([]R, len(devices))
 	for i, wait := range waits {
@@ -105,7 +108,7 @@ func (s *Scanner[R]) Scrape(ctx context.Context) (results []R, netnsMode string,
 			results[i] = s.config.Unanswered(*devices[i].listed.Load(), since)
 		}
 	}
-	return results, netnsMode, nil
+	return results, host, nil
 }
 
 // Start starts a read of each device that nobody waits for.
@@ -123,7 +126,7 @@ func (s *Scanner[R]) Stop() {
 	for _, d := range s.devices {
 		d.stop()
 	}
-	s.netns.Stop()
+	s.host.Stop()
 	s.devices, s.stopped = nil, true
 }
 

@@ -1,26 +1,26 @@
 package scan
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/internal/pattern"
 )
 
 // Settings say what to read. They travel to the reading process as JSON.
 type Settings struct {
 	Demo             bool
-	Include, Exclude []Pattern
+	Include, Exclude []pattern.Pattern
 	VFs              bool
 
 	Link, Files, Carrier       bool
 	Ethtool, Resources, Owners bool
+	Adapter                    bool
 
-	// ConfirmEthtool and JournalDir are those of [counters.Options].
-	ConfirmEthtool bool
-	JournalDir     string
+	// These are the [counters.Options] of the same names.
+	ConfirmEthtool, IPoIB, LayoutsOnly bool
+	JournalDir                         string
 
 	OwnerLimits   counters.OwnerLimits
 	OwnerInterval time.Duration
@@ -31,7 +31,7 @@ type Settings struct {
 
 // Selects reports whether the filters let a device through.
 func (s Settings) Selects(d counters.Device) bool {
-	matches := func(p Pattern) bool { return p.Matches(d) }
+	matches := func(p pattern.Pattern) bool { return p.Matches(d.Name, d.Address) }
 	return (s.VFs || d.Role != counters.Virtual) &&
 		(len(s.Include) == 0 || slices.ContainsFunc(s.Include, matches)) &&
 		!slices.ContainsFunc(s.Exclude, matches)
@@ -42,7 +42,7 @@ func (s Settings) Options() counters.Options {
 	return counters.Options{
 		Select: s.Selects, Link: s.Link, Files: s.Files, Carrier: s.Carrier,
 		Ethtool: s.Ethtool, Resources: s.Resources, Owners: s.Owners, KeepOpen: s.Repeated,
-		ConfirmEthtool: s.ConfirmEthtool, JournalDir: s.JournalDir,
+		Adapter: s.Adapter, IPoIB: s.IPoIB, LayoutsOnly: s.LayoutsOnly, ConfirmEthtool: s.ConfirmEthtool, JournalDir: s.JournalDir,
 	}
 }
 
@@ -52,34 +52,4 @@ func (s Settings) Limits() counters.OwnerLimits {
 		return counters.OwnerLimits{}
 	}
 	return s.OwnerLimits
-}
-
-// A Pattern is a regular expression for the whole of a device's name or address.
-type Pattern struct {
-	source   string
-	anchored *regexp.Regexp
-}
-
-// Matches reports whether the pattern names a device.
-func (p Pattern) Matches(d counters.Device) bool {
-	return p.anchored.MatchString(d.Name) || d.Address != "" && p.anchored.MatchString(d.Address)
-}
-
-func (p Pattern) String() string { return p.source }
-
-// MarshalText implements [encoding.TextMarshaler].
-func (p Pattern) MarshalText() ([]byte, error) { return []byte(p.source), nil }
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (p *Pattern) UnmarshalText(text []byte) error {
-	// Alone first: "a)|(b" is good only within the anchors, and escapes them.
-	_, err := regexp.Compile(string(text))
-	if err == nil {
-		p.anchored, err = regexp.Compile("^(?:" + string(text) + ")$")
-	}
-	if err != nil {
-		return fmt.Errorf("%q is not a regular expression: %w", text, err)
-	}
-	p.source = string(text)
-	return nil
 }

@@ -8,7 +8,7 @@
 //   - A [Worker] reads one device. Scrapes share its reads, and it pauses
 //     between them.
 //   - A [Limiter] lets only a few devices be read at once.
-//   - An [RTNLQueue] runs the calls that take the host's RTNL lock, one at a time.
+//   - A [Queue] runs the calls that take a lock such as the host's RTNL lock, one at a time.
 //   - A [Backoff] spaces out the retries of a call that the firmware refuses.
 //   - A [Journal] stops the calls that time out, also in later processes.
 //

@@ -36,6 +36,10 @@ func pauseAfter(n int) time.Duration {
 type CallKind struct {
 	// Name is a word for files and messages.
 	Name string
+	// Lock names the Journal's lock that a device's calls of this kind take. At
+	// most one of a user's processes is stuck under each lock. Calls that take the
+	// RTNL lock share one for the whole host instead.
+	Lock string
 	// TakesRTNL marks an ethtool call. The driver hides its timeouts, and it holds
 	// up the whole host meanwhile, so a slow one always counts as a timeout.
 	TakesRTNL bool
@@ -64,11 +68,11 @@ type Caller struct {
 	record     record
 }
 
-// NewCaller returns a Caller. The device's name is for the log.
-func (j *Journal) NewCaller(kind CallKind, device string, registration uint64) *Caller {
-	c := &Caller{journal: j, kind: kind, device: device, file: fmt.Sprintf("%d.%s", registration, kind.Name)}
-	// So at most two processes are stuck in one device's calls.
-	if c.lock = fmt.Sprintf("%d.lock", registration); kind.TakesRTNL {
+// NewCaller returns a Caller. The device's name is for the log, and its id is part
+// of the names of files.
+func (j *Journal) NewCaller(kind CallKind, device, id string) *Caller {
+	c := &Caller{journal: j, kind: kind, device: device, file: id + "." + kind.Name}
+	if c.lock = id + "." + kind.Lock + ".lock"; kind.TakesRTNL {
 		c.lock = "rtnl.lock"
 	}
 	return c

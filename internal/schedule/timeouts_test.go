@@ -30,7 +30,7 @@ func newHost(t *testing.T) *host { return &host{dir: t.TempDir(), now: sinceBoot
 func (h *host) process(kind CallKind, registration uint64) *Caller {
 	j := OpenJournal(h.dir, "boot", slog.New(slog.DiscardHandler))
 	j.now = func() time.Duration { return h.now }
-	return j.NewCaller(kind, "d", registration)
+	return j.NewCaller(kind, "d", fmt.Sprint(registration))
 }
 
 // call reports whether a call that takes a time was made.
@@ -106,16 +106,16 @@ func TestFirstCallWaitsForAnotherProcess(t *testing.T) {
 	open := func(dir string) *Journal { return OpenJournal(dir, "boot", slog.New(slog.DiscardHandler)) }
 	for _, earlierCalls := range []int{0, 1} {
 		dir := t.TempDir()
-		stuck, release, ended := open(dir).NewCaller(plainCall, "d", 1), make(chan struct{}), make(chan error, 2)
+		stuck, release, ended := open(dir).NewCaller(plainCall, "d", "1"), make(chan struct{}), make(chan error, 2)
 		for range earlierCalls {
 			_ = stuck.Do(func() error { return nil })
 		}
 		go func() { ended <- stuck.Do(func() error { <-release; return nil }) }()
-		for _, err := os.Lstat(dir + "/boot.1.lock"); err != nil; _, err = os.Lstat(dir + "/boot.1.lock") {
+		for _, err := os.Lstat(dir + "/boot.1..lock"); err != nil; _, err = os.Lstat(dir + "/boot.1..lock") {
 			time.Sleep(lockPoll)
 		}
 		go func() {
-			ended <- open(dir).NewCaller(stateCall, "d", 1).Do(func() error {
+			ended <- open(dir).NewCaller(stateCall, "d", "1").Do(func() error {
 				select {
 				case <-release:
 					return nil

@@ -35,6 +35,12 @@ const (
 	Scrape
 )
 
+// Parts is a set of bits, each for a part of a device that a scrape can ask for.
+type Parts uint
+
+// AllParts asks for everything.
+const AllParts = ^Parts(0)
+
 // An Outcome is what the first stage of a read gave.
 type Outcome[R any] struct {
 	Result R
@@ -50,7 +56,7 @@ type Outcome[R any] struct {
 
 // A Device is what a Worker reads. Read and Close are called on one goroutine.
 type Device[R any] interface {
-	Read(Purpose) Outcome[R]
+	Read(Purpose, Parts) Outcome[R]
 	// Overdue is called when a read has run for far longer than it should, and
 	// with false when a later one has ended in time.
 	Overdue(bool)
@@ -60,6 +66,7 @@ type Device[R any] interface {
 // A request is one read, shared by all who ask before it begins.
 type request[R any] struct {
 	purpose Purpose
+	parts   Parts
 	// deadline is that of the most patient scrape.
 	deadline time.Time
 	began    time.Time
@@ -110,10 +117,10 @@ func (w *Worker[R]) Stop() {
 }
 
 // Start asks for a read that nobody waits for.
-func (w *Worker[R]) Start(purpose Purpose) { w.ask(purpose, time.Time{}) }
+func (w *Worker[R]) Start(purpose Purpose) { w.ask(purpose, 0, time.Time{}) }
 
 // ask returns the next read to begin, or nil if the Worker has stopped.
-func (w *Worker[R]) ask(purpose Purpose, deadline time.Time) *request[R] {
+func (w *Worker[R]) ask(purpose Purpose, parts Parts, deadline time.Time) *request[R] {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.stopped {
@@ -124,6 +131,7 @@ func (w *Worker[R]) ask(purpose Purpose, deadline time.Time) *request[R] {
 		w.wake <- struct{}{}
 	}
 	r := w.next
+	r.parts |= parts
 	if r.purpose = max(r.purpose, purpose); deadline.After(r.deadline) {
 		r.deadline = deadline
 	}
@@ -136,37 +144,38 @@ func (w *Worker[R]) ask(purpose Purpose, deadline time.Time) *request[R] {
 // If only the read's first stage has ended by then, wait returns that. If not
 // even that, it returns a late read, which is one that an earlier scrape missed.
 // Failing that it returns nil, and the time since which the device is busy.
-func (w *Worker[R]) Scrape(ctx context.Context) (wait func() (result *R, since time.Time)) {
+func (w *Worker[R]) Scrape(ctx context.Context, parts Parts) (wait func() (result *R, since time.Time)) {
 	deadline, _ := ctx.Deadline()
 	budget := time.Until(deadline)
-	r := w.ask(Scrape, deadline)
+	r := w.ask(Scrape, parts, deadline)
 	return func() (*R, time.Time) {
-		if r != nil && !w.lateReadIsBest(deadline) && await(ctx, budget, r.read, &w.running) {
+		if r != nil && !w.lateReadIsBest(parts, deadline) && await(ctx, budget, r.read, &w.running) {
 			select {
 			case <-r.finished:
 			case <-ctx.Done():
 			}
 		}
-		return w.take(r)
+		return w.take(r, parts)
 	}
 }
 
 // lateReadIsBest reports whether there is a late read to serve, and a fresh one
 // would miss the deadline as well.
-func (w *Worker[R]) lateReadIsBest(deadline time.Time) bool {
+func (w *Worker[R]) lateReadIsBest(parts Parts, deadline time.Time) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.hasLateRead() && max(time.Until(w.nextReadAt), 0)+w.took > time.Until(deadline)
+	return w.hasLateRead(parts) && max(time.Until(w.nextReadAt), 0)+w.took > time.Until(deadline)
 }
 
-func (w *Worker[R]) hasLateRead() bool {
-	return w.latest != nil && !w.latest.served && time.Now().After(w.latest.deadline) && time.Since(w.latest.began) <= maxLateAge
+func (w *Worker[R]) hasLateRead(parts Parts) bool {
+	return w.latest != nil && w.latest.parts&parts == parts &&
+		!w.latest.served && time.Now().After(w.latest.deadline) && time.Since(w.latest.began) <= maxLateAge
 }
 
-func (w *Worker[R]) take(r *request[R]) (*R, time.Time) {
+func (w *Worker[R]) take(r *request[R], parts Parts) (*R, time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if (r == nil || r.result == nil) && w.hasLateRead() {
+	if (r == nil || r.result == nil) && w.hasLateRead(parts) {
 		r = w.latest
 	}
 	if r != nil && r.result != nil {
@@ -187,7 +196,7 @@ func (w *Worker[R]) run() {
 			return
 		}
 		overdue := time.AfterFunc(min(w.timeout, t.overdueAfter()), func() { w.setOverdue(true) })
-		outcome := w.device.Read(r.purpose)
+		outcome := w.device.Read(r.purpose, r.parts)
 		if overdue.Stop() && r.purpose != Sample {
 			w.setOverdue(false)
 		}

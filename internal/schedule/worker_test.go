@@ -40,7 +40,7 @@ func (r *rig) set(change func()) {
 func (*rig) Overdue(bool) {}
 func (*rig) Close()       {}
 
-func (r *rig) Read(purpose Purpose) (o Outcome[result]) {
+func (r *rig) Read(purpose Purpose, _ Parts) (o Outcome[result]) {
 	r.set(func() {
 		began, rtnlTakes := time.Now(), r.rtnlTakes
 		o = Outcome[result]{Result: result{began: began}, Busy: r.takes, Retry: r.retries > 0}
@@ -74,7 +74,7 @@ func (r *rig) want(budget, waited, age time.Duration) (complete bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), budget)
 	defer cancel()
 	began, gotAge := time.Now(), time.Duration(nothing)
-	got, _ := r.worker.Scrape(ctx)()
+	got, _ := r.worker.Scrape(ctx, AllParts)()
 	if got != nil {
 		gotAge, complete = time.Since(got.began), got.complete
 	}
@@ -195,9 +195,9 @@ func TestFailedPollIsRetried(t *testing.T) {
 	})
 }
 
-func TestRTNLQueue(t *testing.T) {
+func TestQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q := NewRTNLQueue()
+		q := NewQueue()
 		want := func(budget, takes, waited time.Duration, wantErr error) {
 			t.Helper()
 			began := time.Now()
@@ -205,10 +205,10 @@ func TestRTNLQueue(t *testing.T) {
 				t.Errorf("error %v after %v, want %v after %v", err, time.Since(began), wantErr, waited)
 			}
 		}
-		want(time.Second, 2*time.Second, time.Second, ErrRTNL)
+		want(time.Second, 2*time.Second, time.Second, ErrBusy)
 		want(timeout, 0, time.Second, nil) // a hasty caller's giving up does not make a call stuck
-		want(timeout, time.Hour, timeout, ErrRTNL)
-		want(time.Minute, 0, 0, ErrRTNL)
+		want(timeout, time.Hour, timeout, ErrBusy)
+		want(time.Minute, 0, 0, ErrBusy)
 		time.Sleep(2 * time.Hour)
 		want(timeout, quick, quick, nil)
 	})

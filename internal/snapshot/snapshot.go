@@ -37,6 +37,8 @@ type Snapshot struct {
 	Demo      bool               `json:"demo,omitempty"`
 	NetnsMode string             `json:"netns_mode,omitempty"`
 	Readings  []counters.Reading `json:"readings"`
+	// OtherFunctions are the adapters that have no Reading.
+	OtherFunctions []counters.Function `json:"other_functions,omitempty"`
 }
 
 type header struct {

@@ -13,8 +13,8 @@ import (
 type Function struct {
 	// Address is the function's name on its bus: for PCI, "0000:1a:00.1".
 	Address string
-	// Parent is the address of a virtual function's physical one, if this host
-	// has it.
+	// Parent is the address of the physical function behind a virtual function or
+	// subfunction, if this host has it.
 	Parent string
 	// Virtual marks a virtual function or subfunction, also inside a guest.
 	Virtual bool
@@ -24,6 +24,9 @@ type Function struct {
 
 const mellanox = "0x15b3"
 
+// SubfunctionPrefix begins the address of an mlx5 subfunction.
+const SubfunctionPrefix = "mlx5_core.sf."
+
 // mlx5VFs are the PCI device ids of mlx5's virtual functions. Inside a guest
 // nothing else tells one from a physical function.
 var mlx5VFs = []string{"0x1012", "0x1014", "0x1016", "0x1018", "0x101a", "0x101c", "0x101e", "0xa2d3"}
@@ -32,9 +35,12 @@ var mlx5VFs = []string{"0x1012", "0x1014", "0x1016", "0x1018", "0x101a", "0x101c
 func (s FS) Function(device string) Function {
 	dir := s.class() + "/" + device + "/device"
 	f := Function{Address: linkName(dir), Parent: linkName(dir + "/physfn")}
-	f.Virtual = f.Parent != "" || strings.HasPrefix(f.Address, "mlx5_core.sf.") ||
-		attribute(dir+"/vendor") == mellanox && slices.Contains(mlx5VFs, attribute(dir+"/device"))
-	f.Physical = !f.Virtual && unix.Access(dir+"/sriov_totalvfs", unix.F_OK) == nil
+	if strings.HasPrefix(f.Address, SubfunctionPrefix) {
+		path, _ := filepath.EvalSymlinks(dir)
+		f.Parent = filepath.Base(filepath.Dir(path))
+	}
+	f.Virtual = f.Parent != "" || attribute(dir+"/vendor") == mellanox && slices.Contains(mlx5VFs, attribute(dir+"/device"))
+	f.Physical = !f.Virtual && exists(dir+"/sriov_totalvfs")
 	return f
 }
 
@@ -46,34 +52,7 @@ func (s FS) Driver(device string) string {
 // BoardID returns a device's board id, which only some drivers give.
 func (s FS) BoardID(device string) string { return attribute(s.class() + "/" + device + "/board_id") }
 
-// Members returns the interfaces that carry a device's share of netdev: the
-// members of a bond, or else netdev itself, less those of other RDMA devices.
-// Unlike rtnetlink, the links that it follows need no RTNL lock.
-func (s FS) Members(device, netdev string) ([]string, error) {
-	net := string(s) + "/class/net/"
-	members := []string{netdev}
-	if unix.Access(net+netdev+"/bonding", unix.F_OK) == nil {
-		entries, err := names(net + netdev)
-		if err != nil {
-			return nil, err
-		}
-		members = nil
-		for _, entry := range entries {
-			if member, ok := strings.CutPrefix(entry, "lower_"); ok {
-				members = append(members, member)
-			}
-		}
-	}
-	return slices.DeleteFunc(members, func(member string) bool {
-		devices, _ := names(net + member + "/device/infiniband")
-		return len(devices) > 0 && !slices.Contains(devices, device)
-	}), nil
-}
-
-// NetdevFile returns one attribute of a network interface.
-func (s FS) NetdevFile(netdev, name string) *File {
-	return &File{path: string(s) + "/class/net/" + netdev + "/" + name}
-}
+func exists(path string) bool { return unix.Access(path, unix.F_OK) == nil }
 
 // linkName returns the last element of a link's target, or "" without a link.
 func linkName(path string) string {

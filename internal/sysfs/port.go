@@ -34,3 +34,6 @@ func (p Port) Names(subdirectory string) ([]string, error) { return names(p.dir 
 
 // File returns the file at a path within the port.
 func (p Port) File(path string) *File { return &File{path: p.dir + path, keep: p.keep} }
+
+// Has reports whether there is something at a path within the port.
+func (p Port) Has(path string) bool { return exists(p.dir + path) }

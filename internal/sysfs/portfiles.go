@@ -57,8 +57,8 @@ func (f *PortFiles) LinkLayer() string {
 	return f.layer
 }
 
-// Netdev returns the interface of an Ethernet port's first GID. That is the
-// bond, where netlink names one of its members.
+// Netdev returns the interface of an Ethernet port's first GID, even if that
+// is in another network namespace.
 func (f *PortFiles) Netdev() string {
 	if f.LinkLayer() != "Ethernet" {
 		return ""

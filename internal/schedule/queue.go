@@ -7,33 +7,33 @@ import (
 	"time"
 )
 
-// ErrRTNL is the error of a call that has not ended by its deadline.
-var ErrRTNL = errors.New("no answer in time: the RTNL lock is held or busy")
+// ErrBusy is the error of a call that has not ended by its deadline.
+var ErrBusy = errors.New("no answer in time")
 
-// An RTNLQueue runs the calls that take the RTNL lock, one at a time. All of the
-// host's network configuration needs that lock, so we never have more than one
-// call waiting for it.
-type RTNLQueue struct {
+// A Queue runs the calls that take one of the kernel's locks, one at a time. All
+// of the host's network configuration needs the RTNL lock, for example, so we
+// never have more than one call waiting for it.
+type Queue struct {
 	// free holds a token while no call runs.
 	free    chan struct{}
 	running atomic.Pointer[task]
 }
 
-// NewRTNLQueue returns an empty queue.
-func NewRTNLQueue() *RTNLQueue {
-	q := &RTNLQueue{free: make(chan struct{}, 1)}
+// NewQueue returns an empty queue.
+func NewQueue() *Queue {
+	q := &Queue{free: make(chan struct{}, 1)}
 	q.free <- struct{}{}
 	return q
 }
 
-// Do runs f and returns how long f took. It returns ErrRTNL at the deadline, or
+// Do runs f and returns how long f took. It returns ErrBusy at the deadline, or
 // sooner if the call ahead of it is stuck. f may then still be running.
-func (q *RTNLQueue) Do(deadline time.Time, f func()) (time.Duration, error) {
+func (q *Queue) Do(deadline time.Time, f func()) (time.Duration, error) {
 	budget := time.Until(deadline)
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
 	if budget <= 0 || !await(ctx, budget, q.free, &q.running) {
-		return 0, ErrRTNL
+		return 0, ErrBusy
 	}
 
 	call, done := &task{began: time.Now()}, make(chan struct{})
@@ -47,7 +47,7 @@ func (q *RTNLQueue) Do(deadline time.Time, f func()) (time.Duration, error) {
 		q.free <- struct{}{}
 	}()
 	if !await(ctx, budget, done, &q.running) {
-		return 0, ErrRTNL
+		return 0, ErrBusy
 	}
 	return took, nil
 }
