@@ -22,13 +22,14 @@ type Change struct {
 // must come from one Ledger.
 func Changes(before, now PortTotals) []Change {
 	changes := make([]Change, 0, len(now.Counters.Names)+len(now.Files.Names))
-	compare := func(before, now Values, netdev string, describe func(string) catalog.Entry) {
-		for name, value := range now.All() {
-			earlier, ok := before.Get(name)
+	compare := func(before, now Values, netdev string) {
+		for i, name := range now.Names {
+			value := now.Numbers[i]
+			earlier, ok := before.getNear(i, name)
 			if !ok {
 				continue
 			}
-			c := Change{Name: name, Entry: describe(name), Netdev: netdev, Value: value}
+			c := Change{Name: name, Entry: catalog.Describe(name), Netdev: netdev, Value: value}
 			switch {
 			case c.Entry.Gauge:
 			case value < earlier:
@@ -40,20 +41,11 @@ func Changes(before, now PortTotals) []Change {
 		}
 	}
 
-	named := func(name string) catalog.Entry {
-		entry, _ := catalog.Lookup(name)
-		return entry
-	}
-	compare(before.Files, now.Files, "", named)
-	compare(before.Counters, now.Counters, "", named)
+	compare(before.Files, now.Files, "")
+	compare(before.Counters, now.Counters, "")
 	for _, n := range now.Netdevs {
 		if i := slices.IndexFunc(before.Netdevs, func(b Netdev) bool { return b.Name == n.Name }); i >= 0 {
-			compare(before.Netdevs[i].Values, n.Values, n.Name, func(name string) catalog.Entry {
-				if s, ok := catalog.LookupEthtool(name); ok {
-					return *s.Entry
-				}
-				return named(name)
-			})
+			compare(before.Netdevs[i].Values, n.Values, n.Name)
 		}
 	}
 	// The driver also drops the carrier to change the MTU, rings or channels, so it

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -94,8 +95,10 @@ type Entry struct {
 
 // The names that the rest of the program treats specially.
 const (
-	XmitData = "port_xmit_data"
-	RcvData  = "port_rcv_data"
+	XmitData      = "port_xmit_data"
+	RcvData       = "port_rcv_data"
+	XmitWait      = "port_xmit_wait"
+	CorrectedBits = "rx_corrected_bits_phy"
 	// CarrierDown is an interface's count of carrier losses in sysfs.
 	CarrierDown = "carrier_down_count"
 )
@@ -143,6 +146,23 @@ func Lookup(name string) (Entry, bool) {
 	}
 	return Entry{Name: name, Unit: Events, Class: Routine, Gauge: isForeignGauge(name), Meaning: "A value reported by the RDMA driver."}, false
 }
+
+// Describe returns the entry of a name from any group, ethtool's included.
+func Describe(name string) Entry {
+	if s, ok := LookupEthtool(name); ok {
+		return *s.Entry
+	}
+	entry, _ := Lookup(name)
+	return entry
+}
+
+// Names returns every name in the catalogue, sorted, with ethtool's placeholders
+// filled in. The slice must not be modified.
+var Names = sync.OnceValue(func() []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(statistics())), maps.Keys(byName()))
+	slices.Sort(names)
+	return slices.Clip(names)
+})
 
 // RepresentorPrefix begins each name of a switchdev representor port.
 const RepresentorPrefix = "vport_"

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -46,7 +45,7 @@ var ethtoolEntries = []Entry{
 	{Name: "{direction}_pci_signal_integrity", Bits: 32, Metric: "rdma_pcie_signal_integrity_total", Class: Warning, End: Host, Remedy: "Reseat the adapter, or move it to another slot.",
 		Meaning: "Signal errors on the PCIe link."},
 
-	{Name: "rx_corrected_bits_phy", Metric: "rdma_phy_rx_corrected_bits_total", Unit: Bits, End: Link, Meaning: "Bits that FEC corrected."},
+	{Name: CorrectedBits, Metric: "rdma_phy_rx_corrected_bits_total", Unit: Bits, End: Link, Meaning: "Bits that FEC corrected."},
 	{Name: "rx_err_lane_{lane}_phy", Metric: "rdma_phy_rx_err_lane_total", Unit: Bits, End: Link, Meaning: "Bit errors on one lane, before FEC."},
 	{Name: "rx_pcs_symbol_err_phy", Metric: "rdma_phy_rx_pcs_symbol_err_total", Class: Warning, End: Link, Remedy: checkCable, Meaning: "Symbol errors that FEC did not correct."},
 	{Name: "rx_symbol_err_phy", Metric: "rdma_phy_rx_symbol_err_total", Unit: Packets, Class: Warning, End: Link, Remedy: checkCable, Meaning: "Frames dropped for an invalid symbol."},
@@ -97,9 +96,6 @@ var statistics = sync.OnceValue(func() map[string]Statistic {
 	}
 	return index
 })
-
-// EthtoolNames returns every name that [LookupEthtool] knows, sorted.
-func EthtoolNames() []string { return slices.Sorted(maps.Keys(statistics())) }
 
 // LookupEthtool returns what is known of an ethtool name. Only known ones are
 // read: most of the rest are per-queue noise.

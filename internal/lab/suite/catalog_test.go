@@ -33,7 +33,8 @@ const past32Bits = 1 << 32
 func TestCatalogueOfEthtool(t *testing.T) {
 	p := onePort(t)
 	counts := map[string]uint64{}
-	for i, name := range catalog.EthtoolNames() {
+	names := slices.DeleteFunc(slices.Clone(catalog.Names()), func(name string) bool { return catalog.Describe(name).Group != catalog.Ethtool })
+	for i, name := range names {
 		if !strings.Contains(name, "_global_") {
 			counts[name] = past32Bits + uint64(i)
 			p.Add(name, counts[name])
@@ -43,7 +44,7 @@ func TestCatalogueOfEthtool(t *testing.T) {
 	for mask, hidden := range map[int]*regexp.Regexp{0xff: regexp.MustCompile(`_global_`), 0: regexp.MustCompile(`_prio\d_pause`)} {
 		p.SetPFC(mask)
 		m := lab.Serve(t, "--read.timeout=1m").Scrape()
-		for _, name := range slices.DeleteFunc(catalog.EthtoolNames(), hidden.MatchString) {
+		for _, name := range slices.DeleteFunc(slices.Clone(names), hidden.MatchString) {
 			s, _ := catalog.LookupEthtool(name)
 			labels := p.Labels()
 			for _, l := range s.Labels {
