@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	fake "github.com/rdmastatd/rdmastatd/internal/fakekernel"
+	"github.com/rdmastatd/rdmastatd/internal/release"
 )
 
 type numbers = map[string]uint64
@@ -136,7 +137,7 @@ func TestKernelWithoutStatus(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c.port.Names, c.port.Default = fake.Fixed, numbers{seqErr: 5, cnpSent: 6}
 			k := mlx5(t, &c.port)
-			k.NoStatus = true
+			k.NoStatus, k.Release = true, release.Kernel{5, 4}
 			got := newRig(t, k, Options{}).read().Ports[0]
 
 			want := numbers{writes: 0, seqErr: 5, "out_of_buffer": 0}
@@ -158,7 +159,7 @@ func TestKernelWithoutStatus(t *testing.T) {
 func TestOneValidCounterProvesAnOldKernel(t *testing.T) {
 	port := &fake.Port{Names: fake.Fixed, Auto: true}
 	k := mlx5(t, port)
-	k.NoStatus = true
+	k.NoStatus, k.Release = true, release.Kernel{5, 4}
 	r := newRig(t, k, Options{})
 	var paths []Path
 	for _, port.Counters = range [][]*fake.Counter{nil, {{ID: 4, Names: fake.Fixed}}, nil} {

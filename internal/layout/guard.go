@@ -30,6 +30,9 @@ type Guard struct {
 	IsMLX5 bool
 	// Mismatched is set from a mismatch until the port cannot have counters.
 	Mismatched bool
+	// Proven says that the kernel makes no short counters: its version has the fix,
+	// or a dynamic counter was valid.
+	Proven bool
 
 	// Layout is the default counter's, and Enabled the optional names that are on.
 	Layout  validate.Layout
@@ -37,8 +40,6 @@ type Guard struct {
 
 	// kernelNames are Layout.Names unescaped, and so the names of their files.
 	kernelNames []string
-	// proven is set once a dynamic counter was valid.
-	proven bool
 	// unsafe are the names that a mismatched counter lacks or has elsewhere.
 	unsafe []string
 }
@@ -121,7 +122,7 @@ func (g *Guard) isIdle(client *rdmanl.Client, emptyDump bool, mode rdmanl.Mode) 
 
 // NoteCounters takes the outcome of comparing a dump with the layout.
 func (g *Guard) NoteCounters(valid int, mismatched []validate.Counter) {
-	g.proven = g.proven || valid > 0
+	g.Proven = g.Proven || valid > 0
 	g.Mismatched = g.Mismatched || len(mismatched) > 0
 	for _, c := range mismatched {
 		// The kernel sums by position, so a name is safe only in its own place.
@@ -147,7 +148,7 @@ func (g *Guard) CheckSample(values []uint64, unreadableCounters int) {
 func (g *Guard) AllowsPortRead(client *rdmanl.Client, emptyDump bool, mode rdmanl.Mode) (bool, error) {
 	// On a kernel that may have the bug, a short counter can be hidden by a PID
 	// namespace, be too big to send, or be about to appear.
-	unproven := g.Layout.Unordered && !g.proven && g.IsMLX5
+	unproven := g.Layout.Unordered && !g.Proven && g.IsMLX5
 	if !g.Mismatched && !unproven {
 		return true, nil
 	}
