@@ -6,14 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
+	"strings"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/rdmastatd/rdmastatd/counters"
 )
@@ -22,11 +17,10 @@ const (
 	format = "rdmastatd-snapshot"
 	// Version is the format that this release writes, and the newest that it reads.
 	Version = 1
-	// MaxSize is the largest file that is read.
-	MaxSize = 64 << 20
 )
 
-var errTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)
+// maxReadings is the most devices that a file may have.
+const maxReadings = 8192
 
 // A Snapshot is one read of every selected device of a host.
 type Snapshot struct {
@@ -39,6 +33,24 @@ type Snapshot struct {
 	Readings  []counters.Reading `json:"readings"`
 	// OtherFunctions are the adapters that have no Reading.
 	OtherFunctions []counters.Function `json:"other_functions,omitempty"`
+	// Check is what check --advance remembers beside the readings.
+	Check json.RawMessage `json:"check,omitempty"`
+}
+
+// SameHost returns an error if s was taken on another host than other.
+func (s Snapshot) SameHost(other Snapshot) error {
+	if s.Demo != other.Demo {
+		return errors.New("it cannot be compared: only one of the two snapshots is the demo")
+	}
+	sharesHardware := slices.ContainsFunc(s.Readings, func(a counters.Reading) bool {
+		// Virtual functions often have a GUID of zeros.
+		return strings.Trim(a.Device.NodeGUID, "0:") != "" &&
+			slices.ContainsFunc(other.Readings, func(b counters.Reading) bool { return a.Device.NodeGUID == b.Device.NodeGUID })
+	})
+	if s.BootID != other.BootID && s.Hostname != other.Hostname && !sharesHardware {
+		return fmt.Errorf("it is from another host, %s", s.Hostname)
+	}
+	return nil
 }
 
 type header struct {
@@ -92,42 +104,10 @@ func hardwareValues(h *counters.Hardware) (lists []*counters.Values) {
 	return lists
 }
 
-// Load reads a snapshot file, in UTF-8 or, with a byte order mark, UTF-16. Its
-// errors are [*fs.PathError].
-func Load(path string) (Snapshot, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return Snapshot{}, err
-	}
-	defer func() { _ = f.Close() }()
-	s, err := read(f)
-	if err != nil {
-		return Snapshot{}, &fs.PathError{Op: "read", Path: path, Err: err}
-	}
-	return s, nil
-}
-
-func read(f *os.File) (Snapshot, error) {
-	if info, err := f.Stat(); err == nil && info.Size() > MaxSize {
-		return Snapshot{}, errTooLarge
-	}
-	data, err := io.ReadAll(io.LimitReader(f, MaxSize+1))
-	if err != nil {
-		return Snapshot{}, err
-	}
-	if len(data) > MaxSize {
-		return Snapshot{}, errTooLarge
-	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return Snapshot{}, err
-	}
-	return Decode(data)
-}
-
 // Decode parses a snapshot and checks that it is whole.
 func Decode(data []byte) (Snapshot, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
-		return Snapshot{}, errors.New("it is empty")
+		return Snapshot{}, ErrEmpty
 	}
 	var f file
 	err := json.Unmarshal(data, &f)
@@ -148,12 +128,15 @@ func Decode(data []byte) (Snapshot, error) {
 		err = errors.New(`"version" is not a whole number from 1`)
 	case f.Version > Version:
 		return Snapshot{}, fmt.Errorf("it has format version %d, newer than this release's %d; upgrade rdmastatd", f.Version, Version)
+	case len(f.Readings) > maxReadings:
+		return Snapshot{}, fmt.Errorf("it has more than the limit of %d devices", maxReadings)
 	case err == nil:
 		err = f.complete()
 	}
 	if err != nil {
 		return Snapshot{}, fmt.Errorf("it is damaged: %w", err)
 	}
+	f.inferRoles()
 	return f.Snapshot, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/counters/role"
 )
 
 func must[T any](value T, err error) T {
@@ -54,7 +55,8 @@ func TestOpensWholeAsUsersSaveIt(t *testing.T) {
 		if got, _ := s.Readings[0].Ports[0].Hardware.Samples[0].Get("np_cnp_sent"); got != 18446744073709551557 {
 			t.Errorf("%s: a 64-bit value became %d", name, got)
 		}
-		if again := must(s.Encode()); !bytes.Equal(again, version1) {
+		// Nothing is lost, and only the roles are added.
+		if again := bytes.ReplaceAll(must(s.Encode()), []byte(`"role":"uplink",`), nil); !bytes.Equal(again, version1) {
 			t.Errorf("%s: opened and written again, it is:\n%s", name, again)
 		}
 	}
@@ -76,11 +78,48 @@ func TestRefusals(t *testing.T) {
 		{changed(`"18446744073709551557"`, `"18446744073709551616"`), "not a whole number of at most 64 bits"},
 		{changed(`"18446744073709551557",`, ""), "30 values for 31 names"},
 		{changed(`"version":1`, `"version":"1"`), `"version" is not a whole number`},
+		{changed(`"readings":[`, `"readings":[`+strings.Repeat("{},", 3<<20)), "more than the limit of 500000 items"},
+		{changed(`"readings":[`, `"readings":[`+strings.Repeat("{},", maxReadings)), "more than the limit of 8192 devices"},
 		{changed(`"dumps"`, `"other"`), "a sample without a dump"},
 	} {
 		if _, err := load(t, c.data); !strings.Contains(fmt.Sprint(err), c.cause) {
 			t.Errorf("error %v, want %q", err, c.cause)
 		}
+	}
+}
+
+func TestValuesAreNoItems(t *testing.T) {
+	if n := countItems([]byte(`{"a":1,"values": [` + strings.Repeat(`"0",`, maxItems) + `"0"],"b":[1,2]}`)); n != 3 {
+		t.Errorf("%d items, want 3", n)
+	}
+}
+
+func TestRolesOfRelease010(t *testing.T) {
+	port := func(names ...string) counters.Port {
+		p := counters.Port{Link: &counters.Link{Layer: counters.Ethernet}}
+		if p.Hardware.Layout.Names = names; names != nil {
+			p.Hardware.Path = counters.PortRead
+		}
+		return p
+	}
+	var s Snapshot
+	add := func(address, parent string, ports ...counters.Port) {
+		device := counters.Device{Address: address, ParentAddress: parent, Driver: "mlx5_core", Registration: uint64(len(s.Readings))}
+		s.Readings = append(s.Readings, counters.Reading{Device: device, Ports: ports})
+	}
+	add("dual", "", port("out_of_buffer"), port("out_of_buffer"))
+	add("dual", "", port(), port())
+	add("vf", "dual", port("out_of_buffer"))
+	add("switchdev", "", port("vport_out_of_buffer"), port("vport_out_of_buffer"), port("vport_out_of_buffer"))
+	s.inferRoles()
+	var got []role.Role
+	for _, r := range s.Readings {
+		for _, p := range r.Ports {
+			got = append(got, p.Role)
+		}
+	}
+	if want := "[uplink uplink plane plane vf representor representor uplink]"; fmt.Sprint(got) != want {
+		t.Errorf("roles %v, want %s", got, want)
 	}
 }
 
