@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -56,54 +57,99 @@ func Serve(requests io.Reader, replies io.Writer) error {
 	}
 }
 
+// A device whose read has taken this share of the time gets a second one, for its
+// ports' states alone. Its hardware counters can take seconds on a healthy card,
+// and a check must be able to tell that card from one that does not answer at all.
+const slowShare = 0.6
+
 type child struct {
-	source  scan.Source
-	scanner *scan.Scanner[*counters.Reading]
-	bootID  string
+	main *reader
+	// spare is for the second reads. It has a Source of its own, whose turns no slow
+	// read can have taken.
+	spare *reader
 }
 
-func (c *child) open(settings scan.Settings) (err error) {
-	log := slog.New(slog.DiscardHandler)
-	if c.source, c.bootID, err = Source(settings, log); err != nil {
-		return err
+// A reader is a Scanner with its Source.
+type reader struct {
+	*scan.Scanner[*counters.Reading]
+	source scan.Source
+	bootID string
+}
+
+func newReader(settings scan.Settings) (_ *reader, err error) {
+	r, log := &reader{}, slog.New(slog.DiscardHandler)
+	if r.source, r.bootID, err = Source(settings, log); err != nil {
+		return nil, err
 	}
-	c.scanner = scan.New(scan.Config[*counters.Reading]{
-		Source: c.source, Timeout: settings.Timeout, Log: log,
+	r.Scanner = scan.New(scan.Config[*counters.Reading]{
+		Source: r.source, Timeout: settings.Timeout, Log: log,
 		Open: func(counters.Device) (scan.Reader, scan.Handler[*counters.Reading]) {
-			return c.source.NewReader(nil), passOn{}
+			return r.source.NewReader(nil), passOn{}
 		},
 		Unanswered: func(d counters.Device, since time.Time) *counters.Reading {
 			return new(counters.Unread(d, since, settings.Options().Collectors(), counters.NoAnswer))
 		},
 	})
-	return nil
+	return r, nil
 }
 
 func (c *child) close() {
-	if c.source != nil {
-		c.source.Close()
+	for _, r := range []*reader{c.main, c.spare} {
+		if r != nil {
+			r.source.Close()
+		}
+	}
+}
+
+// readStatesSoon starts the second reads when their time comes. The function that it
+// returns gives their results, or nil if there was no need for them.
+func (c *child) readStatesSoon(ctx context.Context, r request) func() []*counters.Reading {
+	done := make(chan []*counters.Reading, 1)
+	timer := time.AfterFunc(time.Duration(slowShare*float64(r.Timeout)), func() {
+		if c.spare == nil {
+			r.Settings.Files = false
+			c.spare, _ = newReader(r.Settings) // cannot fail where the first did not
+		}
+		readings, _, _ := c.spare.Scrape(ctx, counters.CollectPort)
+		done <- readings
+	})
+	return func() []*counters.Reading {
+		if timer.Stop() {
+			return nil
+		}
+		return <-done
 	}
 }
 
 func (c *child) answer(r request) ([]byte, error) {
-	if c.scanner == nil {
-		if err := c.open(r.Settings); err != nil {
+	if c.main == nil {
+		var err error
+		if c.main, err = newReader(r.Settings); err != nil {
 			return nil, err
 		}
 	}
-	ctx, cancel := context.WithDeadline(context.Background(), r.Deadline)
+	ctx, cancel := context.WithTimeout(context.Background(), r.Timeout)
 	defer cancel()
-	s := snapshot.Snapshot{Hostname: "demo", BootID: c.bootID, Time: time.Now(), Demo: r.Settings.Demo}
+	s := snapshot.Snapshot{Hostname: "demo", BootID: c.main.bootID, Time: time.Now(), Demo: r.Settings.Demo}
 	if !s.Demo {
 		s.Hostname, _ = os.Hostname() // a snapshot is of use without it
 	}
-	readings, host, err := c.scanner.Scrape(ctx)
+	states := func() []*counters.Reading { return nil }
+	if r.Settings.StatesOfSlow {
+		states = c.readStatesSoon(ctx, r)
+	}
+	readings, host, err := c.main.Scrape(ctx)
+	second := states()
 	if err != nil {
 		return nil, err
 	}
 	s.NetnsMode, s.OtherFunctions = host.NetnsMode, host.OtherFunctions
 	for _, reading := range readings {
 		s.Readings = append(s.Readings, *reading)
+		if i := slices.IndexFunc(second, func(other *counters.Reading) bool { return other.Device.Registration == reading.Device.Registration }); i >= 0 && len(reading.Ports) == 0 {
+			last := &s.Readings[len(s.Readings)-1]
+			last.Device, last.Ports = second[i].Device, second[i].Ports
+		}
 	}
 	return s.Encode()
 }

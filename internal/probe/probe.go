@@ -40,7 +40,8 @@ const (
 
 type request struct {
 	Settings scan.Settings
-	Deadline time.Time
+	// Timeout is not a time of day, which could be set meanwhile.
+	Timeout time.Duration
 }
 
 // A Probe is a running child. It is not safe for concurrent use.
@@ -117,7 +118,7 @@ func (p *Probe) Read(deadline time.Time) (snapshot.Snapshot, error) {
 // ReadEncoded is Read for a snapshot that is only to be stored.
 func (p *Probe) ReadEncoded(deadline time.Time) ([]byte, error) {
 	margin := min(time.Until(deadline)/8, maxMargin)
-	_ = p.encoder.Encode(request{p.settings, deadline.Add(-margin)}) // fails if the child has ended, which is seen below
+	_ = p.encoder.Encode(request{p.settings, time.Until(deadline) - margin}) // fails if the child has ended, which is seen below
 	timeout := time.After(time.Until(deadline) + grace)
 	for p.owed++; ; {
 		select {

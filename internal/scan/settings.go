@@ -13,6 +13,8 @@ type Settings struct {
 	Demo             bool
 	Include, Exclude []pattern.Pattern
 	VFs              bool
+	// Only, if it is set, is the name or address of the one device to read.
+	Only string
 
 	Link, Files, Carrier       bool
 	Ethtool, Resources, Owners bool
@@ -25,6 +27,8 @@ type Settings struct {
 	OwnerLimits   counters.OwnerLimits
 	OwnerInterval time.Duration
 	Timeout       time.Duration
+	// StatesOfSlow has the reading process ask a slow device for its ports' states alone.
+	StatesOfSlow bool
 	// Repeated says that the host will be read many times.
 	Repeated bool
 }
@@ -32,7 +36,7 @@ type Settings struct {
 // Selects reports whether the filters let a device through.
 func (s Settings) Selects(d counters.Device) bool {
 	matches := func(p pattern.Pattern) bool { return p.Matches(d.Name, d.Address) }
-	return (s.VFs || d.Role != counters.Virtual) &&
+	return (s.Only == "" || s.Only == d.Name || s.Only == d.Address) && (s.VFs || d.Role != counters.Virtual) &&
 		(len(s.Include) == 0 || slices.ContainsFunc(s.Include, matches)) &&
 		!slices.ContainsFunc(s.Exclude, matches)
 }
