@@ -27,6 +27,8 @@ linters:
           list-mode: lax
           allow:
             - github.com/rdmastatd/rdmastatd/counters/catalog
+            - github.com/rdmastatd/rdmastatd/counters/role
+            - github.com/rdmastatd/rdmastatd/internal/devlink
             - github.com/rdmastatd/rdmastatd/rdmanl
             - github.com/rdmastatd/rdmastatd/validate
             - github.com/rdmastatd/rdmastatd/internal/kernel
@@ -43,7 +45,7 @@ linters:
           deny:
             - {pkg: github.com/rdmastatd, desc: counters knows nothing of who uses it}
         pure:
-          files: ["**/counters/ledger*.go", "**/internal/unwrap/*.go", "**/internal/check/rules/*.go", "!$test"]
+          files: ["**/counters/ledger*.go", "**/internal/{unwrap,interval}/*.go", "**/internal/check/rules/*.go", "!$test"]
           deny:
             - {pkg: os, desc: the Ledger and the verdict make no system call}
             - {pkg: syscall, desc: the Ledger and the verdict make no system call}
@@ -71,7 +73,7 @@ linters:
           deny:
             - {pkg: github.com/prometheus/, desc: only the exporter knows Prometheus}
         netlink:
-          files: ["$all", "!**/rdmanl/*.go", "!**/internal/{fakekernel,lab}/*.go", "!$test"]
+          files: ["$all", "!**/rdmanl/*.go", "!**/internal/{devlink,fakekernel,lab}/*.go", "!$test"]
           deny:
-            - {pkg: github.com/mdlayher/netlink, desc: only rdmanl knows the wire}
-            - {pkg: github.com/vishvananda/netlink, desc: only rdmanl knows the wire}
+            - {pkg: github.com/mdlayher/netlink, desc: only rdmanl and devlink know the wire}
+            - {pkg: github.com/vishvananda/netlink, desc: only rdmanl and devlink know the wire}

@@ -17,13 +17,15 @@ type PCIeLink struct {
 	// Address is that of the link's lower end.
 	Address string `json:"address"`
 	// MaxSpeed and MaxWidth are what the lower end supports, and PeerSpeed and
-	// PeerWidth what the upper end does. A guest often sees no upper end.
+	// PeerWidth what the upper end does.
 	Speed     float64 `json:"speed"`
 	MaxSpeed  float64 `json:"max_speed"`
 	PeerSpeed float64 `json:"peer_speed,omitempty"`
 	Width     int     `json:"width"`
 	MaxWidth  int     `json:"max_width"`
 	PeerWidth int     `json:"peer_width,omitempty"`
+	// NoPeer says that no bridge is above the lower end, as in many guests.
+	NoPeer bool `json:"no_peer,omitempty"`
 }
 
 // A Sensor is the temperature of the chip or of a transceiver.

@@ -68,7 +68,7 @@ func NewCollector(config CollectorConfig) *Collector {
 	monitorConfig := monitor.Config{
 		Source: scan.Live{Host: counters.NewHost(options)}, Collectors: options.Collectors(),
 		Timeout: positiveOr(config.Timeout, 5*time.Second), Poll: positiveOr(config.PollInterval, 5*time.Second),
-		State: monitor.OpenState(config.StateDir, owner.Host.BootID(), log), Log: log,
+		State: monitor.OpenState(config.StateDir, owner.Host.BootID(), log), Log: log, Selects: options.Select,
 	}
 	var intervals monitor.Intervals
 	if options.Owners {

@@ -70,7 +70,9 @@ func run() error {
 	case config.Serve:
 		return serve(c)
 	case config.Check:
-		return check(c)
+		return runCheck(c)
+	case config.CheckConfig:
+		return checkConfig(c)
 	case config.Snapshot:
 		return printSnapshot(c)
 	case config.Top:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -56,6 +57,12 @@ func writeHost(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	for _, word := range args[1:] {
 		index, change, ofDevice := strings.Cut(word, ":")
+		if later, ok := strings.CutPrefix(word, "later="); ok {
+			d, err := time.ParseDuration(later)
+			ts.Check(err)
+			s.Time = s.Time.Add(d)
+			continue
+		}
 		if key, value, _ := strings.Cut(word, "="); !ofDevice {
 			*map[string]*string{"boot": &s.BootID, "hostname": &s.Hostname, "netns": &s.NetnsMode}[key] = value
 			continue
@@ -65,11 +72,21 @@ func writeHost(ts *testscript.TestScript, _ bool, args []string) {
 			changeDevice(ts, &s.Readings[digit-'0'], key, value)
 		}
 	}
-	s.Readings = slices.DeleteFunc(s.Readings, func(r counters.Reading) bool { return r.Device.Name == "" })
+	s.Readings = slices.DeleteFunc(s.Readings, func(r counters.Reading) bool {
+		if r.Device.Name == lent {
+			s.OtherFunctions = append(s.OtherFunctions, counters.Function{Address: r.Device.Address, Status: counters.Lent})
+		}
+		return r.Device.Name == "" || r.Device.Name == lent
+	})
+	for i := range s.Readings {
+		s.Readings[i].Time = s.Time
+	}
 	data, err := s.Encode()
 	ts.Check(err)
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), data, 0o644))
 }
+
+const lent = "lent"
 
 func zeros(names string) counters.Values {
 	return counters.Values{Names: strings.Fields(names), Numbers: make(counters.Numbers, len(strings.Fields(names)))}
@@ -83,14 +100,19 @@ func healthyDevice(i int) counters.Reading {
 		link.Speed, link.BytesPerSecond = "200 Gb/sec", 25e9
 	}
 	return counters.Reading{
-		Device:  counters.Device{Name: "mlx5_" + n, Registration: uint64(i), Address: "0000:0" + n + ":00.0", Driver: "mlx5_core", NodeGUID: "guid" + n + "f"},
+		Device: counters.Device{Name: "mlx5_" + n, Registration: uint64(i), Address: "0000:0" + n + ":00.0", Driver: "mlx5_core", NodeGUID: "guid" + n + "f", Firmware: "28.1"},
+		Adapter: counters.Adapter{
+			PCIe:      []counters.PCIeLink{{Speed: 32, MaxSpeed: 32, PeerSpeed: 32, Width: 16, MaxWidth: 16, PeerWidth: 16}},
+			Sensors:   []counters.Sensor{{Label: "asic", Celsius: 50, Critical: 105}, {Label: "Module0", Celsius: 40}},
+			Reporters: []counters.Reporter{{Name: counters.FatalReporter, Healthy: true}},
+		},
 		Results: []counters.Result{{Collector: counters.CollectHardware}, {Collector: counters.CollectPort}, {Collector: counters.CollectEthtool}},
 		Ports: []counters.Port{{
 			Number: 1, Link: link,
 			Hardware: counters.Hardware{Path: counters.PortRead, Layout: validate.Layout{Names: hardware.Names},
 				Samples: []counters.Values{hardware}, Dumps: []counters.Dump{{}}},
-			Files:   zeros("link_downed symbol_error local_link_integrity_errors excessive_buffer_overrun_errors VL15_dropped"),
-			Netdevs: []counters.Netdev{{Name: "eth" + n, Values: zeros("link_down_events_phy rx_prio3_pause")}},
+			Files:   zeros("link_downed symbol_error local_link_integrity_errors excessive_buffer_overrun_errors VL15_dropped port_xmit_data port_rcv_data port_xmit_wait port_xmit_packets unicast_xmit_packets"),
+			Netdevs: []counters.Netdev{{Name: "eth" + n, Values: zeros("link_down_events_phy rx_prio3_pause rx_pcs_symbol_err_phy rx_corrected_bits_phy")}},
 		}},
 	}
 }
@@ -102,8 +124,34 @@ func changeDevice(ts *testscript.TestScript, r *counters.Reading, key, value str
 		r.Device.Name = value
 	case "guid":
 		r.Device.NodeGUID = value
+	case "board":
+		r.Device.BoardID = value
+	case lent:
+		r.Device.Name = lent
 	case "vf":
-		r.Device.Role = counters.Virtual
+		r.Device.Role, r.Device.ParentAddress = counters.Virtual, "parent"
+	case "rate":
+		gigabits, err := strconv.ParseFloat(value, 64)
+		ts.Check(err)
+		p.Link.Speed, p.Link.BytesPerSecond = value+" Gb/sec", gigabits*1e9/8
+	case "mtu":
+		_, err := fmt.Sscan(value, &p.MTU)
+		ts.Check(err)
+	case "pcie": // as SPEEDxWIDTH, with both ends able to do 32x16
+		_, err := fmt.Sscanf(strings.Replace(value, "x", " ", 1), "%g %d", &r.Adapter.PCIe[0].Speed, &r.Adapter.PCIe[0].Width)
+		ts.Check(err)
+	case "nobridge":
+		r.Adapter.PCIe[0].NoPeer = true
+	case "celsius":
+		_, err := fmt.Sscan(value, &r.Adapter.Sensors[0].Celsius)
+		ts.Check(err)
+	case "crashes":
+		_, err := fmt.Sscan(value, &r.Adapter.Reporters[0].Errors)
+		ts.Check(err)
+	case "dead":
+		r.Adapter.Reporters[0].Healthy = false
+	case "hidden":
+		p.Hidden, p.Files, p.Netdevs = true, counters.Values{}, nil
 	case "reloaded":
 		r.Device.Registration += 100
 	case "hung":

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"os"
@@ -27,8 +26,8 @@ func serve(c *config.Config) error {
 	defer stop()
 	relaxTimers()
 	log := newLogger(c.LogLevel)
-	if err := web.Validate(c.Serve.WebConfigFile); err != nil {
-		return exit{exitUsage, fmt.Errorf("web.config.file %s: %w", c.Serve.WebConfigFile, err)}
+	if err := validateWebConfig(c); err != nil {
+		return err
 	}
 	// Bound first, so that a daemon which cannot serve leaves the state alone.
 	listeners, err := listen(c.Serve)
@@ -48,6 +47,7 @@ func serve(c *config.Config) error {
 	m := monitor.New(monitor.Config{
 		Source: source, Collectors: c.Read.Options().Collectors(), Owners: c.Read.Limits(), Timeout: c.Read.Timeout,
 		Poll: c.Serve.PollInterval, State: monitor.OpenState(dir, bootID, log), Log: log,
+		Criteria: c.Check.Criteria, Selects: c.Read.Selects,
 	})
 	server, err := exporter.NewServer(exporter.Config{
 		Content: exporter.Content{Version: release(), Demo: c.Read.Demo, NoOptional: !c.Serve.Optional, NoSums: !c.Serve.Sums},
@@ -89,7 +89,7 @@ func intervals(c *config.Config) monitor.Intervals {
 }
 
 // listen takes systemd's sockets if it passed any, and otherwise binds its own.
-func listen(c config.ServeConfig) ([]net.Listener, error) {
+func listen(c config.ServeSettings) ([]net.Listener, error) {
 	listeners, err := activation.Listeners()
 	if listeners = slices.DeleteFunc(listeners, func(l net.Listener) bool { return l == nil }); err != nil || len(listeners) > 0 {
 		return listeners, err

@@ -18,7 +18,7 @@ func printSnapshot(c *config.Config) error {
 
 func writeSnapshot(read scan.Settings) error {
 	deadline := time.Now().Add(read.Timeout)
-	read.Carrier = true
+	read.Carrier, read.IPoIB = true, true
 	p, err := probe.Start(read)
 	if err != nil {
 		return err

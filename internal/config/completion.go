@@ -10,7 +10,7 @@ import (
 func flagWords(of Command) string {
 	var words []string
 	for _, s := range settings {
-		if s.command != of || s.hidden {
+		if !s.belongsTo(of) || s.hidden {
 			continue
 		}
 		if words = append(words, "--"+s.name); s.isSwitch() && !s.flagOnly {

@@ -21,7 +21,7 @@ import (
 
 	"github.com/rdmastatd/rdmastatd/counters"
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
-	"github.com/rdmastatd/rdmastatd/internal/health"
+	"github.com/rdmastatd/rdmastatd/internal/check"
 	"github.com/rdmastatd/rdmastatd/internal/scan"
 )
 
@@ -31,30 +31,41 @@ type Command string
 // The commands. Parse returns None when it has printed the help, the version or
 // the like, and nothing is left to do.
 const (
-	None       Command = ""
-	Serve      Command = "serve"
-	Check      Command = "check"
-	Snapshot   Command = "snapshot"
-	Top        Command = "top"
-	QPCounters Command = "qp-counters"
+	None        Command = ""
+	Serve       Command = "serve"
+	Check       Command = "check"
+	CheckConfig Command = "check-config"
+	Snapshot    Command = "snapshot"
+	Top         Command = "top"
+	QPCounters  Command = "qp-counters"
 )
 
 // Config holds the validated value of every setting.
 type Config struct {
 	Command Command
 	Read    scan.Settings
-	Serve   ServeConfig
-	Check   CheckConfig
-	Top     TopConfig
+	Serve   ServeSettings
+	Check   CheckSettings
+	Top     TopSettings
 	// QPCountersOn is the argument of qp-counters.
 	QPCountersOn bool
 	LogLevel     slog.Level
+	// JSON is --format=json.
+	JSON bool
+	// Broken is what is wrong with the file or the environment, if --keep-going has
+	// made Parse go on without them.
+	Broken error
 	// Notices are warnings for the user about settings that are valid but suspect.
 	Notices []string
+
+	// effective has the values that each setting was given in the end.
+	effective map[*setting][]value
+	// origin is where the value that is being applied comes from.
+	origin string
 }
 
-// ServeConfig is the settings of serve.
-type ServeConfig struct {
+// ServeSettings is the settings of serve.
+type ServeSettings struct {
 	Addresses               []string
 	WebConfigFile           string
 	SystemdSocket           bool
@@ -64,20 +75,14 @@ type ServeConfig struct {
 	Optional, Sums, Process bool
 }
 
-// CheckConfig is the settings of check.
-type CheckConfig struct {
-	health.Criteria
-	Since, From        string
-	Window             time.Duration
-	Advance, UnknownOK bool
-	JSON               bool
+// CheckSettings is the settings of check.
+type CheckSettings struct {
+	check.Settings
+	UnknownOK, Suggest bool
 }
 
-// Compares reports whether the check has a baseline.
-func (c CheckConfig) Compares() bool { return c.Since != "" || c.Window > 0 }
-
-// TopConfig is the settings of top.
-type TopConfig struct {
+// TopSettings is the settings of top.
+type TopSettings struct {
 	Interval time.Duration
 	Count    int
 }
@@ -92,21 +97,26 @@ func (c *Config) finish(onCommandLine func(name string) bool) error {
 			c.Read.Timeout = 4 * time.Second // node-problem-detector and NHC allow 5
 		}
 	}
+	if !c.Check.Advance && !onCommandLine("hold") {
+		c.Check.Hold = 0
+	}
 	for _, name := range c.Read.OwnerLimits.Names {
 		if _, known := catalog.Lookup(name); !known {
 			c.Notices = append(c.Notices, fmt.Sprintf("owners.counters: %q is no known counter, so only a port that has it will give it", name))
 		}
 	}
-	check := c.Check
 	rules := []struct {
 		broken bool
 		cause  string
 	}{
-		{check.Advance && check.Since == "", "--advance needs --since=FILE"},
-		{check.Since != "" && check.Window > 0, "--since and --window are two baselines; give one"},
-		{check.From != "" && check.Window > 0, "--window reads this host and --from a file; give one"},
-		{check.From != "" && c.Read.Demo, "--demo and --from are two sources; give one"},
-		{onCommandLine("fail-on") && !check.Compares(), "--fail-on needs --since=FILE or --window=DURATION"},
+		{c.Check.Advance && c.Check.Since == "", "--advance needs --since=FILE"},
+		{c.Check.Since != "" && c.Check.Window > 0, "--since and --window are two baselines; give one"},
+		{c.Check.From != "" && c.Check.Window > 0, "--window reads this host and --from a file; give one"},
+		{c.Check.From != "" && c.Read.Demo, "--demo and --from are two sources; give one"},
+		{onCommandLine("fail-on") && !c.Check.Compares(), "--fail-on needs --since=FILE or --window=DURATION"},
+		{onCommandLine("hold") && !c.Check.Advance, "--hold needs --advance"},
+		{c.Check.Cable != nil && !c.Check.Compares(), "--cable needs --since=FILE or --window=DURATION"},
+		{c.Check.Suggest && (c.Check.Compares() || c.JSON), "--suggest prints YAML for the node as it is, so it takes no --since, --window or --format"},
 		{c.Command == QPCounters && c.Read.Demo, "qp-counters changes this host, so it has no --demo"},
 		{c.Command == Serve && c.Serve.MetricsPath == c.Serve.HealthPath, "the metrics path and the health path are the same"},
 		{c.Command == Serve && len(c.Serve.Addresses) == 0 && !c.Serve.SystemdSocket, "web.listen-address is empty"},
@@ -142,10 +152,15 @@ type value struct{ text, where string }
 
 func (a assignment) applyTo(c *Config) error {
 	for _, v := range a.values {
+		c.origin = v.where
 		if err := a.setting.apply(c, v.text); err != nil {
 			return fmt.Errorf("%s: %w", v.where, err)
 		}
 	}
+	if c.effective == nil {
+		c.effective = map[*setting][]value{}
+	}
+	c.effective[a.setting] = append(c.effective[a.setting], a.values...)
 	return nil
 }
 

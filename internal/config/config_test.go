@@ -11,12 +11,16 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/internal/check/rules"
 	"github.com/rdmastatd/rdmastatd/internal/pattern"
 )
 
-var patternsByText = cmp.Transformer("String", pattern.Pattern.String)
+var byMeaning = cmp.Options{
+	cmp.Transformer("String", pattern.Pattern.String), cmpopts.IgnoreUnexported(Config{}), cmpopts.IgnoreFields(rules.Threshold{}, "Where"),
+}
 
 // parse takes words that are variables if they are upper case, and else arguments.
 func parse(t *testing.T, file, words string) (*Config, error) {
@@ -88,7 +92,7 @@ collector:
 		"flags over both":   {strings.NewReplacer("2s", "9s", "- a", "- z").Replace(file), "RDMA_EXPORTER_SCRAPE_TIMEOUT=7s --read.timeout=2s --device.exclude=a --device.exclude=b"},
 		"exclusions add up": {strings.Replace(file, "    - a\n    - b\n", "", 1), "RDMA_EXPORTER_EXCLUDE_DEVICES=a --exclude-devices=b"},
 	} {
-		if diff := cmp.Diff(want, mustParse(t, c.file, c.words), patternsByText); diff != "" {
+		if diff := cmp.Diff(want, mustParse(t, c.file, c.words), byMeaning); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
 	}
@@ -99,7 +103,7 @@ func TestTheExampleFile(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(mustParse(t, "", ""), mustParse(t, string(example), ""), patternsByText); diff != "" {
+	if diff := cmp.Diff(mustParse(t, "", ""), mustParse(t, string(example), ""), byMeaning); diff != "" {
 		t.Errorf("as shipped, it changes a default:\n%s", diff)
 	}
 	// A setting is commented out with no space after the #.

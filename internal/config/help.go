@@ -22,7 +22,7 @@ Usage: rdmastatd [COMMAND] [FLAGS]
 
 {{.App.Help}}
 Commands:
-{{range .App.Commands}}{{if ne .Name "help"}}{{printf "  %-12s %s" .Name .Help}}
+{{range .App.Commands}}{{if ne .Name "help"}}{{printf "  %-13s %s" .Name .Help}}
 {{end}}{{end}}
 Flags of serve:
 {{range .App.Commands}}{{if .Default}}{{template "flags" .Flags}}{{end}}{{end}}
@@ -45,7 +45,7 @@ func manPage(version string) string {
 	flags := func(of Command) {
 		for _, s := range settings {
 			switch {
-			case s.command != of || s.hidden:
+			case !s.belongsTo(of) || s.hidden:
 			case s.isSwitch():
 				fmt.Fprintf(&b, ".TP\n\\fB%s\\fR\n%s\n", roff("--[no-]"+s.name), roff(s.fullHelp()))
 			default:

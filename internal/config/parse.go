@@ -56,21 +56,31 @@ func Parse(p Program) (*Config, error) {
 		path = flags[i].values[0].text
 	}
 	file, err := fileAssignments(path)
-	if err != nil && (given("config.file") >= 0 || !errors.Is(err, fs.ErrNotExist)) {
-		return nil, err
+	if errors.Is(err, fs.ErrNotExist) && given("config.file") < 0 {
+		err = nil
 	}
-	if err := c.resolve(slices.Concat(defaultAssignments(), file, environmentAssignments(p.Getenv), flags)); err != nil {
-		return nil, err
+	command := *c
+	if err == nil {
+		err = c.resolve(slices.Concat(defaultAssignments(), file, environmentAssignments(p.Getenv), flags))
+	}
+	if err != nil {
+		c = &command
+		if c.resolve(slices.Concat(defaultAssignments(), flags)) != nil || !c.Check.KeepGoing {
+			return nil, err
+		}
+		c.Broken = err
 	}
 	return c, c.finish(func(name string) bool { return given(name) >= 0 })
 }
+
+func defaultOrigin(s *setting) string { return "the default of " + s.name }
 
 func defaultAssignments() []assignment {
 	assignments := make([]assignment, len(settings))
 	for i, s := range settings {
 		assignments[i].setting = s
 		for _, text := range s.defaults {
-			assignments[i].values = append(assignments[i].values, value{text, "the default of " + s.name})
+			assignments[i].values = append(assignments[i].values, value{text, defaultOrigin(s)})
 		}
 	}
 	return assignments
@@ -105,16 +115,20 @@ func (c *Config) parseFlags(p Program, args []string) ([]assignment, error) {
 
 	values := make([]flagValue, len(settings))
 	for i, s := range settings {
-		define := app.Flag
-		if s.command != None {
-			define = clauses[s.command].Flag
-		}
-		flag := define(s.name, s.fullHelp()).PlaceHolder(s.placeholder)
-		if s.hidden {
-			flag.Hidden()
-		}
 		values[i].setting = s
-		flag.SetValue(&values[i])
+		define := func(flag func(name, help string) *kingpin.FlagClause) {
+			clause := flag(s.name, s.fullHelp()).PlaceHolder(s.placeholder)
+			if s.hidden {
+				clause.Hidden()
+			}
+			clause.SetValue(&values[i])
+		}
+		if len(s.commands) == 0 {
+			define(app.Flag)
+		}
+		for _, name := range s.commands {
+			define(clauses[name].Flag)
+		}
 	}
 
 	name, err := app.Parse(args)

@@ -49,6 +49,15 @@ func setDuration(to *time.Duration, s string) (err error) {
 	return nil
 }
 
+// setHold also takes 0.
+func setHold(to *time.Duration, s string) error {
+	if d, err := time.ParseDuration(s); err == nil && d == 0 {
+		*to = 0
+		return nil
+	}
+	return setDuration(to, s)
+}
+
 func setLevel(to *slog.Level, s string) error {
 	levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo,
 		"warn": slog.LevelWarn, "warning": slog.LevelWarn, "error": slog.LevelError, "err": slog.LevelError}

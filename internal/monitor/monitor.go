@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/internal/check/rules"
 	"github.com/rdmastatd/rdmastatd/internal/scan"
 	"github.com/rdmastatd/rdmastatd/internal/schedule"
 )
@@ -35,12 +36,17 @@ type Config struct {
 	Poll  time.Duration
 	State *State
 	Log   *slog.Logger
+	// Criteria add to the rules that give a Report's Findings. Selects, if it is
+	// set, is the Source's filter of devices.
+	Criteria rules.Criteria
+	Selects  func(counters.Device) bool
 }
 
 // A Monitor reads devices on demand. It is safe for concurrent use.
 type Monitor struct {
 	config  Config
 	scanner *scan.Scanner[counters.Totals]
+	judge   *findingKeeper
 	// lastScrape is when the hardware counters were last asked for.
 	lastScrape atomic.Pointer[time.Time]
 }
@@ -48,6 +54,7 @@ type Monitor struct {
 // New returns a Monitor. It reads nothing yet.
 func New(config Config) *Monitor {
 	m := &Monitor{config: config}
+	m.judge = newFindingKeeper(&m.config)
 	m.scanner = scan.New(scan.Config[counters.Totals]{
 		Source: config.Source, Timeout: config.Timeout, Log: config.Log, Listed: config.State.setListed,
 		Open: func(d counters.Device) (scan.Reader, scan.Handler[counters.Totals]) {
@@ -76,7 +83,25 @@ func (m *Monitor) Scrape(ctx context.Context) (counters.Report, error) {
 	}
 	deadline, _ := ctx.Deadline()
 	m.config.State.sync(min(max(time.Until(deadline), minSaveWait), maxSaveWait))
-	return counters.Report{Devices: devices, NetnsMode: host.NetnsMode, OtherFunctions: host.OtherFunctions}, nil
+	report := counters.Report{Devices: devices, NetnsMode: host.NetnsMode, OtherFunctions: host.OtherFunctions}
+	report.Findings = m.judge.findings(report)
+	return report, nil
+}
+
+// firstLook notes which uplinks are active before anybody scrapes, and logs the
+// thresholds that a check would refuse.
+func (m *Monitor) firstLook(ctx context.Context) {
+	devices, host, err := m.scanner.Scrape(ctx, counters.CollectHardware, counters.CollectOwners, counters.CollectPort)
+	if err != nil {
+		return
+	}
+	report := counters.Report{Devices: devices, OtherFunctions: host.OtherFunctions}
+	m.judge.findings(report)
+	for _, threshold := range m.config.Criteria.FailOn {
+		if err := threshold.Validate(report); err != nil {
+			m.config.Log.Error("rdmastatd check refuses this configuration", "err", err)
+		}
+	}
 }
 
 // Intervals say what else Run does between scrapes. An interval of 0 turns a part off.
@@ -91,7 +116,11 @@ type Intervals struct {
 // Run polls the devices until ctx ends, and then saves the state. It does not
 // wait for reads, which may never end.
 func (m *Monitor) Run(ctx context.Context, every Intervals) {
-	poll := time.NewTimer(0)
+	go m.firstLook(ctx)
+	poll := time.NewTimer(m.config.Poll)
+	if m.config.Poll == 0 {
+		poll.Stop()
+	}
 	defer poll.Stop()
 	sample, heartbeat := time.Tick(every.Sample), time.Tick(every.Heartbeat)
 	for {
@@ -103,9 +132,7 @@ func (m *Monitor) Run(ctx context.Context, every Intervals) {
 			} else {
 				m.scanner.Start(schedule.Poll)
 			}
-			if m.config.Poll > 0 {
-				poll.Reset(wait)
-			}
+			poll.Reset(wait)
 		case <-sample:
 			m.scanner.Start(schedule.Sample)
 		case <-heartbeat:

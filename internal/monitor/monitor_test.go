@@ -209,7 +209,7 @@ func TestRun(t *testing.T) {
 
 		const poll, scrape = counters.FastCounters, counters.Everything
 		r.set(func() {
-			if want := []counters.Scope{poll, scrape, scrape, scrape, scrape, poll, poll}; !slices.Equal(r.reads, want) || beats != 8 {
+			if want := []counters.Scope{scrape, scrape, scrape, scrape, scrape, poll, poll}; !slices.Equal(r.reads, want) || beats != 8 {
 				r.t.Errorf("reads %v and %d heartbeats, want %v and 8", r.reads, beats, want)
 			}
 		})

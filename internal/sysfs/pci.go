@@ -42,6 +42,8 @@ type PCIeLink struct {
 	// PeerWidth what the upper end does.
 	Speed, MaxSpeed, PeerSpeed float64
 	Width, MaxWidth, PeerWidth int
+	// NoPeer says that no bridge is above the lower end.
+	NoPeer bool
 }
 
 // PCIe reads a function's links and error counts. It is not safe for concurrent use.
@@ -68,6 +70,7 @@ func (s FS) PCIe(device string, keep bool) *PCIe {
 		link.MaxSpeed, link.MaxWidth = parseLink(attribute(dir+"/max_link_speed"), attribute(dir+"/max_link_width"))
 		peer := filepath.Dir(dir)
 		link.PeerSpeed, link.PeerWidth = parseLink(attribute(peer+"/max_link_speed"), attribute(peer+"/max_link_width"))
+		link.NoPeer = !IsPCI(filepath.Base(peer))
 		p.links = append(p.links, link)
 		p.files = append(p.files, [2]*File{{path: dir + "/current_link_speed", keep: keep}, {path: dir + "/current_link_width", keep: keep}})
 	}

@@ -1,4 +1,4 @@
-package health
+package rules
 
 import (
 	"encoding/json"
@@ -15,7 +15,8 @@ const (
 	jsonVersion   = 1
 )
 
-func place(device string, port uint32) string {
+// Place names a port, or a device if port is 0.
+func Place(device string, port uint32) string {
 	if port == 0 {
 		return device
 	}
@@ -37,14 +38,14 @@ func (v Verdict) Summary() string {
 		s += " (demo)"
 	}
 	if len(v.Findings) == 0 {
-		return fmt.Sprintf("%s: %s on %s", s, text.Count(v.Ports, "port"), text.Count(v.Devices, "device"))
+		return fmt.Sprintf("%s: %s on %s, %d active", s, text.Count(v.Ports, "port"), text.Count(v.Devices, "device"), v.Active)
 	}
 	f := v.Findings[0]
 	if f.Severity == Warning {
 		s += ": warning"
 	}
 	if f.Device != "" {
-		s += ": " + place(shorten(text.Printable(f.Device), maxDeviceName), f.Port)
+		s += ": " + Place(shorten(text.Printable(f.Device), maxDeviceName), f.Port)
 	}
 	s = shorten(s+": "+text.Printable(f.Reason), maxSummary)
 	if more := fmt.Sprintf(" (+%d more)", len(v.Findings)-1); len(v.Findings) > 1 && len(s+more) <= maxSummary {
@@ -56,10 +57,13 @@ func (v Verdict) Summary() string {
 // Text returns the summary and, below it, each finding.
 func (v Verdict) Text() []byte {
 	b := fmt.Appendln(nil, v.Summary())
+	for _, c := range v.Cables {
+		b = fmt.Appendf(b, "\n%s\n", c)
+	}
 	for _, f := range v.Findings {
 		heading := f.Reason
 		if f.Device != "" {
-			heading = place(f.Device, f.Port) + ": " + heading
+			heading = Place(f.Device, f.Port) + ": " + heading
 		}
 		b = fmt.Appendf(b, "\n%s: %s\n", f.Severity, text.Printable(heading))
 		for _, line := range [][2]string{{"Detail", f.Detail}, {"Meaning", f.Meaning}, {"Points to", string(f.End)}, {"Action", f.Remedy}} {
@@ -71,17 +75,32 @@ func (v Verdict) Text() []byte {
 	return b
 }
 
+func (c CableTest) String() string {
+	s := fmt.Sprintf("%s in %.1f s:", Place(text.Printable(c.Device), c.Port), c.Seconds)
+	if c.Sent != nil && c.Received != nil {
+		s += fmt.Sprintf(" sent %s, received %s", text.Bytes(*c.Sent), text.Bytes(*c.Received))
+	} else {
+		s += " traffic unknown"
+	}
+	if c.BitErrorRate != nil {
+		s += fmt.Sprintf("\nBit error rate before FEC: %.1e, an estimate from the line rate. It is not judged.", *c.BitErrorRate)
+	}
+	return s
+}
+
 // JSON returns the same as Text, in the documented form.
 func (v Verdict) JSON() []byte {
 	data, _ := json.MarshalIndent(struct { // has no value that can fail
-		Format   string    `json:"format"`
-		Version  int       `json:"version"`
-		Verdict  string    `json:"verdict"`
-		Summary  string    `json:"summary"`
-		Demo     bool      `json:"demo"`
-		Devices  int       `json:"devices"`
-		Ports    int       `json:"ports"`
-		Findings []Finding `json:"findings"`
-	}{"rdmastatd-check", jsonVersion, v.Status().String(), v.Summary(), v.Demo, v.Devices, v.Ports, append([]Finding{}, v.Findings...)}, "", "  ")
+		Format   string      `json:"format"`
+		Version  int         `json:"version"`
+		Verdict  string      `json:"verdict"`
+		Summary  string      `json:"summary"`
+		Demo     bool        `json:"demo"`
+		Devices  int         `json:"devices"`
+		Ports    int         `json:"ports"`
+		Active   int         `json:"active"`
+		Findings []Finding   `json:"findings"`
+		Cables   []CableTest `json:"cables,omitempty"`
+	}{"rdmastatd-check", jsonVersion, v.Status().String(), v.Summary(), v.Demo, v.Devices, v.Ports, v.Active, append([]Finding{}, v.Findings...), v.Cables}, "", "  ")
 	return append(data, '\n')
 }

@@ -1,0 +1,147 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rdmastatd/rdmastatd/counters"
+)
+
+// A matching gives each candidate to at most one expectation.
+type matching struct {
+	// meets[e][c] says that candidate c can count for expectation e.
+	meets [][]bool
+	// holder maps a candidate to the expectation that has it.
+	holder map[int]int
+	found  []int
+}
+
+// extend finds one more candidate for an expectation, moving others to other
+// candidates if it must. So the order of the expectations does not matter.
+func (m *matching) extend(expectation int, tried map[int]bool) bool {
+	tried[expectation] = true
+	for _, freeOnly := range []bool{true, false} {
+		for c, meets := range m.meets[expectation] {
+			holder, held := m.holder[c]
+			if held == freeOnly || !meets {
+				continue
+			}
+			if !held || !tried[holder] && m.extend(holder, tried) {
+				m.holder[c] = expectation
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// fill gives the expectations as many candidates as it can, and reports whether
+// that meets them all.
+func (m *matching) fill(expectations []Expectation) (allMet bool) {
+	allMet = true
+	for i, e := range expectations {
+		for m.found[i] < e.Ports && m.extend(i, map[int]bool{}) {
+			m.found[i]++
+		}
+		allMet = allMet && m.found[i] == e.Ports
+	}
+	return allMet
+}
+
+func (t *trial) judgeExpectations() {
+	if len(t.Expect) == 0 || t.Cable != nil {
+		return
+	}
+	m := &matching{meets: make([][]bool, len(t.Expect)), holder: map[int]int{}, found: make([]int, len(t.Expect))}
+	for i, e := range t.Expect {
+		for _, u := range t.uplinks {
+			m.meets[i] = append(m.meets[i], e.fits(u.known) && e.shortfall(u).isMet())
+		}
+	}
+	if t.allMet = m.fill(t.Expect); t.allMet {
+		return
+	}
+	for _, f := range t.now.OtherFunctions {
+		for i, e := range t.Expect {
+			m.meets[i] = append(m.meets[i], isLent(f) && t.lentFits(f, e))
+		}
+	}
+	m.fill(t.Expect)
+	for i, e := range t.Expect {
+		if m.found[i] < e.Ports {
+			t.verdict.Add(t.unmet(m, i))
+		}
+	}
+}
+
+// lentFits reports whether a device in a pod may be one that an expectation wants.
+// Nothing can be read of it, so it may unless it is remembered to be of another kind.
+func (t *trial) lentFits(f counters.Function, e Expectation) bool {
+	i := slices.IndexFunc(t.Memory.Uplinks, func(u *Uplink) bool { return u.Function == f.Address })
+	return i < 0 || e.fits(t.Memory.Uplinks[i])
+}
+
+// unmet returns the finding for an expectation that has too few ports.
+func (t *trial) unmet(m *matching, expectation int) Finding {
+	e := t.Expect[expectation]
+	f := Finding{Severity: Fault, Rule: RuleExpectation, Reason: fmt.Sprintf("expected %v, found %d", e, m.found[expectation]),
+		Meaning: "Fewer ports are active with these properties than this node should have.",
+		Remedy:  "Look in the kernel log and in lspci for the cards that are missing."}
+	var counted, short []*uplink
+	var details []string
+	mayMeet := 0
+	for c, u := range t.uplinks {
+		holder, held := m.holder[c]
+		switch s := e.shortfall(u); {
+		case !e.fits(u.known):
+		case held && holder == expectation:
+			counted = append(counted, u)
+		case held && s.isMet():
+			details = append(details, fmt.Sprintf("%s counts for %v", u.place(), t.Expect[holder]))
+		case !held:
+			short, details = append(short, u), append(details, u.place()+": "+s.reason)
+			if s.unknown {
+				mayMeet++
+			}
+		}
+	}
+	if m.found[expectation]+mayMeet >= e.Ports {
+		f.Severity = Unknown
+		short = slices.DeleteFunc(short, func(u *uplink) bool { return !e.shortfall(u).unknown })
+	}
+	if u := likeliestCulprit(short, counted); u != nil {
+		s := e.shortfall(u)
+		f.Device, f.Port, f.Reason, f.Remedy = u.device().Name, u.port.Number, s.reason+"; "+f.Reason, s.remedy
+	}
+	f.Detail = strings.Join(details, "; ")
+	return f
+}
+
+// likeliestCulprit returns the one of the ports that fall short which was most likely
+// meant to be like those that were counted. It returns nil if all of them look like
+// healthy ports with another job, since the missing one is then not there at all.
+func likeliestCulprit(short, counted []*uplink) (culprit *uplink) {
+	isLike := func(same func(*uplink) bool) bool { return len(counted) == 0 || slices.ContainsFunc(counted, same) }
+	best := -1
+	for _, u := range short {
+		worsened := u.isSlower() || !u.isActive() && u.known.Seen == SeenActive
+		sameLayer := u.known.Layer == "" || isLike(func(c *uplink) bool { return c.known.Layer == u.known.Layer })
+		sameBoard := isLike(func(c *uplink) bool { return c.device().BoardID == u.device().BoardID })
+		if u.isActive() && !worsened && (!sameLayer || !sameBoard) {
+			continue
+		}
+		score := 0
+		for _, sign := range []bool{worsened, sameLayer, sameBoard, !u.isActive()} { // the strongest first
+			if score *= 2; sign {
+				score++
+			}
+		}
+		if score > best {
+			culprit, best = u, score
+		}
+	}
+	return culprit
+}
+
+func (u *uplink) place() string { return Place(u.device().Name, u.port.Number) }

@@ -1,0 +1,103 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/counters/catalog"
+	"github.com/rdmastatd/rdmastatd/internal/text"
+	"github.com/rdmastatd/rdmastatd/rdmanl"
+)
+
+// judgeLinks judges which uplinks are there, and their states and rates.
+func (t *trial) judgeLinks() {
+	gone := t.judgeGone()
+	switch lent := slices.ContainsFunc(t.now.OtherFunctions, isLent); {
+	case lent || gone:
+	case len(t.now.Devices) == 0:
+		t.verdict.Add(Finding{Severity: Unknown, Rule: RuleNoDevice, Reason: "no RDMA device",
+			Remedy: "Load the driver, and check the device filters and the network namespace."})
+	case len(t.uplinks) == 0:
+		t.verdict.Add(Finding{Severity: Warning, Rule: RuleNoDevice, Reason: "no uplink is in sight, so no link was judged",
+			Meaning: "Only virtual functions or planes are selected.", Remedy: "Run on the host, and include the physical functions."})
+	case !slices.ContainsFunc(t.uplinks, func(u *uplink) bool { return !u.isDown() }):
+		t.addAllDown()
+	}
+	for _, u := range t.uplinks {
+		link := u.port.Link
+		switch {
+		case link == nil || link.Lent:
+		case u.isDown() && u.known.Seen == SeenActive:
+			t.addToPort(u, wentDown(link.State))
+		case slices.ContainsFunc(link.Members, func(m counters.BondMember) bool { return !m.Up }):
+			t.addMembersDown(u)
+		case u.isSlower() && len(t.cableRates(u)) == 0:
+			t.addToPort(u, Finding{Severity: Fault, Rule: RulePortSlower, End: catalog.Link, Remedy: catalog.Carrier.Remedy,
+				Reason: fmt.Sprintf("the rate fell from %g to %g Gb/s", gigabits(u.known.BytesPerSecond), gigabits(link.BytesPerSecond))})
+		}
+	}
+}
+
+func isLent(f counters.Function) bool { return f.Status == counters.Lent }
+
+func gigabits(bytesPerSecond float64) float64 { return bytesPerSecond * 8 / 1e9 }
+
+func (u *uplink) isSlower() bool {
+	return u.isActive() && u.port.Link.BytesPerSecond > 0 && u.port.Link.BytesPerSecond < u.known.BytesPerSecond
+}
+
+func wentDown(to rdmanl.PortState) Finding {
+	return Finding{Severity: Fault, Rule: RulePortDown, Reason: fmt.Sprintf("the port went from ACTIVE to %v", to),
+		End: catalog.Link, Remedy: remedyFor(to)}
+}
+
+func remedyFor(state rdmanl.PortState) string {
+	if state > rdmanl.PortDown {
+		return "The link is up, and the subnet manager has not made it active. Check that one is running."
+	}
+	return "Check the cable and the switch port, and that the interface is set up."
+}
+
+func (t *trial) addAllDown() {
+	u := t.uplinks[max(0, slices.IndexFunc(t.uplinks, func(u *uplink) bool { return u.known.Seen == SeenActive }))]
+	t.verdict.Add(Finding{Severity: Fault, Rule: RuleAllPortsDown, Device: u.device().Name, Port: u.port.Number,
+		Reason:  fmt.Sprintf("%v; 0 of %s active", u.port.Link.State, text.Count(len(t.uplinks), "port")),
+		Meaning: "This node cannot carry RDMA traffic.", End: catalog.Link, Remedy: remedyFor(u.port.Link.State)})
+}
+
+func (t *trial) addMembersDown(u *uplink) {
+	for _, m := range u.port.Link.Members {
+		if !m.Up {
+			t.addToPort(u, Finding{Severity: Fault, Rule: RuleBondMemberDown, Reason: "bond member " + m.Netdev + " is down", Detail: m.Address,
+				Meaning: "The bond has lost bandwidth, or its standby.", End: catalog.Link, Remedy: remedyFor(rdmanl.PortDown)})
+		}
+	}
+}
+
+// judgeGone reports the remembered functions that have gone, and whether there are any.
+func (t *trial) judgeGone() (found bool) {
+	present := map[string]bool{}
+	for _, u := range t.Memory.uplinksOf(t.now) {
+		present[u.known.Function], present[u.device().Address] = true, true
+		if u.port.Link != nil {
+			for _, m := range u.port.Link.Members {
+				present[m.Address] = true
+			}
+		}
+	}
+	for _, f := range t.now.OtherFunctions {
+		present[f.Address] = present[f.Address] || f.Status != counters.NoDevice
+	}
+	for _, u := range t.Memory.Uplinks {
+		// A bond's members are out of sight while the bond itself cannot be read.
+		unread := slices.ContainsFunc(t.uplinks, func(now *uplink) bool { return now.device().Registration == u.Registration && now.port.Link == nil })
+		if present[u.Function] || unread || !t.selects(u) {
+			continue
+		}
+		present[u.Function], found = true, found || u.Seen != SeenDown
+		t.add(Finding{Severity: Fault, Rule: RuleDeviceGone, Device: u.Device, Reason: "the device went away", Detail: u.Function,
+			End: catalog.Host, Remedy: "Look in the kernel log for a PCI or firmware error."}, u.Seen != SeenDown && t.matters(u, false))
+	}
+	return found
+}
