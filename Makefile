@@ -8,13 +8,13 @@ export PATH := $(CURDIR)/build:$(CURDIR)/build/prometheus/usr/bin:$(PATH)
 # $(call in-lab,VM OPTIONS,PACKAGE AND TEST FLAGS)
 in-lab = CGO_ENABLED=0 go test -count=1 -timeout=0 -tags=lab -exec '$(VM) $(1)' $(2)
 
-.PHONY: build test test-kernels lab-setup model-test unit-test lab-test kernel-test package-test deploy-test lint package bench soak docs demo
+.PHONY: build test test-kernels lab-setup model-test unit-test lab-test kernel-test package-test slurm-test deploy-test lint package bench soak docs demo
 .NOTPARALLEL:
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o build/rdmastatd ./cmd/rdmastatd
 
-test: lab-setup unit-test lab-test package-test deploy-test
+test: lab-setup unit-test lab-test package-test slurm-test deploy-test
 
 test-kernels:
 	$(MAKE) lab-setup model-test lab-test KERNELS='5.10 6.1 6.12 newest'
@@ -40,6 +40,16 @@ kernel-test:
 package-test:
 	for version in 0.0.1 0.0.2; do deploy/package/build.sh $$version build/packages amd64 >/dev/null || exit; done
 	$(call in-lab,-s -t 900,./internal/lab/installed $(FLAGS))
+
+slurm-test: build build/slurm
+	$(call in-lab,-n 2 -t 900,./internal/lab/slurm $(FLAGS))
+
+# Unpacked, because installing it would start servers. The test copies it into the guest.
+build/slurm:
+	rm -rf $@.new && mkdir -p $@.new
+	cd $@.new && apt-get -qq -o APT::Sandbox::User=root download slurmctld slurmd slurm-client slurm-wlm-basic-plugins \
+		libhwloc15 libnuma1 libreadline8 && for deb in *.deb; do dpkg -x $$deb . && rm $$deb || exit; done
+	mv $@.new $@
 
 deploy-test: build build/prometheus
 	go test -count=1 -tags=prometheus ./deploy

@@ -21,7 +21,7 @@ put etc/rdmastatd deploy/config.yml
 put usr/lib/systemd/system systemd/*.{service,socket,timer}
 put usr/lib/udev/rules.d systemd/*.rules
 put usr/share/rdmastatd deploy/prometheus/rdmastatd.rules.yml deploy/grafana/*.json deploy/nhc/* deploy/node-problem-detector/*
-install -t "$stage/usr/share/rdmastatd" deploy/slurm/*
+install -t "$stage/usr/share/rdmastatd" deploy/slurm/rdmastatd-* # each link becomes a copy
 put usr/share/doc/rdmastatd README.md CHANGELOG.md
 put usr/share/doc/rdmastatd/docs docs/*.{md,png}
 generate --completion-script-bash usr/share/bash-completion/completions/rdmastatd
