@@ -13,13 +13,20 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/rdmastatd/rdmastatd/internal/lab"
 )
 
-const rules = "prometheus/rdmastatd.rules.yml"
+const (
+	rules   = "prometheus/rdmastatd.rules.yml"
+	cases   = "prometheus/rdmastatd.test.yml"
+	runbook = "https://github.com/rdmastatd/rdmastatd/blob/main/docs/runbook.md"
+)
 
 func matches(pattern, text string) (found []string) {
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
@@ -29,19 +36,47 @@ func matches(pattern, text string) (found []string) {
 }
 
 func TestAlerts(t *testing.T) {
-	const cases = "prometheus/rdmastatd.test.yml"
 	lab.Run(t, "promtool", "test", "rules", cases)
-	for _, alert := range matches(`alert: (\w+)`, lab.ReadFile(t, rules)) {
-		for path, wanted := range map[string][]string{
-			cases:                {"- alertname: " + alert + "\n", "{alertname: " + alert + ","},
-			"../docs/runbook.md": {"## " + alert + "\n"},
-		} {
-			for _, text := range wanted {
-				if !strings.Contains(lab.ReadFile(t, path), text) {
-					t.Errorf("%s lacks %q", path, text)
-				}
+}
+
+func TestEachAlertIsTestedAndExplained(t *testing.T) {
+	var file struct {
+		Groups []struct {
+			Rules []struct {
+				Alert       string
+				Annotations map[string]string
 			}
 		}
+	}
+	lab.Must(t, yaml.Unmarshal([]byte(lab.ReadFile(t, rules)), &file))
+	tested := lab.ReadFile(t, cases)
+	var alerts []string
+	for _, group := range file.Groups {
+		for _, rule := range group.Rules {
+			if rule.Alert == "" {
+				continue
+			}
+			alerts = append(alerts, rule.Alert)
+			if !strings.Contains(tested, "- alertname: "+rule.Alert+"\n") {
+				t.Errorf("%s has no case in which it fires", rule.Alert)
+			}
+			if !regexp.MustCompile(`alertname: ` + rule.Alert + `, .*exp_alerts: \[\]`).MatchString(tested) {
+				t.Errorf("%s has no case in which it is quiet", rule.Alert)
+			}
+			if summary := rule.Annotations["summary"]; !strings.HasPrefix(summary, "{{ $labels.instance }}") {
+				t.Errorf("%s does not begin with the node: %s", rule.Alert, summary)
+			}
+			if got, want := rule.Annotations["runbook_url"], runbook+"#"+strings.ToLower(rule.Alert); got != want {
+				t.Errorf("%s links to %q, want %q", rule.Alert, got, want)
+			}
+		}
+	}
+	slices.Sort(alerts)
+	alerts = slices.Compact(alerts)
+	entries := matches(`(?m)^## (RDMA\w+)$`, lab.ReadFile(t, "../docs/runbook.md"))
+	slices.Sort(entries)
+	if !slices.Equal(alerts, entries) {
+		t.Errorf("the alerts are %v, and the runbook's entries %v", alerts, entries)
 	}
 }
 
@@ -57,8 +92,9 @@ func TestQueriesReturnData(t *testing.T) {
 	demo := lab.Listening(t, target, exec.Command("rdmastatd", "--demo", "--collector.owners", "--web.listen-address="+target))
 	rulesPath, err := filepath.Abs(rules)
 	lab.Must(t, err)
+	// The interval is also the timeout, and the demo rests between reads as long as its recorded reads took.
 	lab.WriteFile(t, dir+"/config.yml", fmt.Sprintf(`
-global: {scrape_interval: 500ms, evaluation_interval: 500ms}
+global: {scrape_interval: 2s, evaluation_interval: 500ms}
 rule_files: [%q]
 scrape_configs: [{job_name: rdma, static_configs: [{targets: [%q]}]}]`, rulesPath, target))
 	server := freeAddress(t)
@@ -102,8 +138,8 @@ scrape_configs: [{job_name: rdma, static_configs: [{targets: [%q]}]}]`, rulesPat
 			t.Errorf("no data (error %v): %s", err, query)
 		}
 	}
-	if n, err := results(`ALERTS{alertstate="firing"}`); n > 0 || err != nil {
-		t.Errorf("%d alerts fire on a healthy host (error %v)", n, err)
+	if n, err := results(`ALERTS{alertstate="firing"} or ALERTS{severity="critical"}`); n > 0 || err != nil {
+		t.Errorf("%d alerts fire or are about to page on a healthy host (error %v)", n, err)
 	}
 
 	// promtool dislikes three of rdma_exporter's names, which must stay.
