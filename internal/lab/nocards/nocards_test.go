@@ -12,6 +12,19 @@ import (
 	"github.com/rdmastatd/rdmastatd/internal/lab"
 )
 
+// unload removes a module, after those that use it.
+func unload(t *testing.T, module string) {
+	holders, err := os.ReadDir("/sys/module/" + module + "/holders")
+	if os.IsNotExist(err) { // it went with another holder
+		return
+	}
+	lab.Must(t, err)
+	for _, holder := range holders {
+		unload(t, holder.Name())
+	}
+	lab.Run(t, "rmmod", module)
+}
+
 // An upgrade of the RDMA stack unloads ib_core. A netlink socket that stayed
 // open would stop that, and a new one would load the old module again.
 func TestUnloadingIBCore(t *testing.T) {
@@ -20,7 +33,7 @@ func TestUnloadingIBCore(t *testing.T) {
 	d.Scrape().Want(t, 0, "rdma_sent_pkts_total", "device", "rxe0")
 
 	remove()
-	lab.Run(t, "rmmod", "rdma_rxe", "mlx5_ib", "rdma_ucm", "rdma_cm", "iw_cm", "ib_cm", "ib_uverbs", "ib_core")
+	unload(t, "ib_core")
 	for range 2 {
 		d.Scrape().Want(t, 0, "rdma_devices")
 	}

@@ -59,7 +59,7 @@ func TestFailedQueriesOfDynamicCounters(t *testing.T) {
 			w.port.AddTo(firstID, seqErr, 3)
 			fill(w, d)
 		},
-		"it falls by too little for a wrap": func(w *watch, d *lab.Daemon) {
+		"it falls by too little for a wrap": func(w *watch, _ *lab.Daemon) {
 			w.port.SetAuto("type")
 			w.port.Hold(3000) // too many to dump
 			w.port.AddAll(writes, 1e9)

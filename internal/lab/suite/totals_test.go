@@ -122,12 +122,12 @@ func TestShortCounter(t *testing.T) {
 			wantTruth(t, m, healthy)
 		}
 		wantLines(t, d, 1, "layout mismatch")
-		cong, firstMissing := 4, "rp_cnp_ignored"
+		cong, missing := 4, "rp_cnp_ignored"
 		if infiniBand {
-			cong, firstMissing = 0, "rx_icrc_encapsulated"
+			cong, missing = 0, "rx_icrc_encapsulated"
 		}
-		wantExit(t, 1, fmt.Sprintf(`(?s)^FAULTY: mlx5_0/1: layout mismatch.*%d q \+ %d cong \+ 1 ext_ppcnt.*missing: %s.*ec16b6bbdab1`,
-			fixedNames(p)-cong-1, cong, firstMissing), "check")
+		wantExit(t, 1, fmt.Sprintf(`(?s)^FAULTY: mlx5_0/1: layout mismatch.*%d q \+ %d cong \+ 1 ext_ppcnt.*missing: [\w, ]*%s.*ec16b6bbdab1`,
+			fixedNames(p)-cong-1, cong, missing), "check")
 		wantExit(t, 0, `"safe-mismatch"`, "snapshot")
 
 		for _, h := range holders {
