@@ -1,6 +1,7 @@
 package counters
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -16,7 +17,7 @@ type OwnerLimits struct {
 }
 
 // OwnerLinger is how long an owner's sums outlive its last counter, so that
-// its final errors are scraped.
+// its final errors are scraped. They go sooner if a running owner needs the place.
 const OwnerLinger = 5 * time.Minute
 
 type ownerSum struct {
@@ -32,28 +33,32 @@ func (p *portLedger) ownerSum(o Owner) *ownerSum {
 	return nil
 }
 
-// admitOwner returns the owner whose sum takes a counter's gains, if any. An
-// owner that lingers keeps its place, so short jobs cannot churn the series.
+// sumOwner returns the owner under which a counter is summed, if it has a place.
+func (c *liveCounter) sumOwner() Owner {
+	return cmp.Or(Owner{Kind: c.Owner.Kind, Name: c.Owner.Name}, UnknownOwner)
+}
+
+// markRunningOwners sets LastSeen for each owner that has a counter, even an
+// unreadable one. An owner with any other LastSeen has finished.
+func (p *portLedger) markRunningOwners(now time.Time) {
+	for _, c := range p.Live {
+		if sum := p.ownerSum(c.sumOwner()); sum != nil {
+			sum.LastSeen = now
+		}
+	}
+}
+
+// admitOwner returns the owner whose sum takes a counter's gains, if any. It must
+// follow markRunningOwners.
 func (p *portLedger) admitOwner(c *liveCounter, mask rdmanl.Mask, limits OwnerLimits, now time.Time) Owner {
-	o := c.Owner
-	o.UID = ""
-	if limits.Max == 0 || o == (Owner{}) && mask&rdmanl.ByPID == 0 {
+	if limits.Max == 0 || c.Owner == (Owner{}) && mask&rdmanl.ByPID == 0 {
 		return Owner{}
 	}
-	if o == (Owner{}) {
-		o = UnknownOwner
+	o := c.sumOwner()
+	if p.ownerSum(o) == nil && !p.makeRoom(limits.Max, now) {
+		o = OtherOwner
 	}
 	sum := p.ownerSum(o)
-	if sum == nil {
-		named := len(p.Owners)
-		other := p.ownerSum(OtherOwner)
-		if other != nil {
-			named--
-		}
-		if named >= limits.Max {
-			o, sum = OtherOwner, other
-		}
-	}
 	if sum == nil {
 		sum = &ownerSum{Owner: o}
 		p.Owners, p.unsaved = append(p.Owners, sum), true
@@ -62,16 +67,31 @@ func (p *portLedger) admitOwner(c *liveCounter, mask rdmanl.Mask, limits OwnerLi
 	return o
 }
 
+// makeRoom reports whether there is a place for one more owner. If all are taken,
+// it frees that of the owner that finished first, whose final errors are the most
+// likely to have been scraped.
+func (p *portLedger) makeRoom(places int, now time.Time) bool {
+	first := -1
+	for i, s := range p.Owners {
+		if s.Owner == OtherOwner {
+			continue
+		}
+		places--
+		if !s.LastSeen.Equal(now) && (first < 0 || s.LastSeen.Before(p.Owners[first].LastSeen)) {
+			first = i
+		}
+	}
+	if places <= 0 && first >= 0 {
+		p.Owners = slices.Delete(p.Owners, first, first+1)
+		return true
+	}
+	return places > 0
+}
+
 func (p *portLedger) expireOwners(limits OwnerLimits, now time.Time) {
 	if limits.Max == 0 {
 		p.Owners = nil
 		return
-	}
-	for _, c := range p.Live {
-		// An unreadable counter is not released.
-		if sum := p.ownerSum(Owner{Kind: c.Owner.Kind, Name: c.Owner.Name}); sum != nil {
-			sum.LastSeen = now
-		}
 	}
 	p.Owners = slices.DeleteFunc(p.Owners, func(s *ownerSum) bool { return now.Sub(s.LastSeen) > OwnerLinger })
 }

@@ -60,7 +60,7 @@ func (p *portLedger) applyDump(dump *Dump, findings []validate.Finding, h *Hardw
 			c.Listed = false
 		}
 	}
-	var failure error
+	unreadable := len(live)
 	for _, d := range dump.Counters {
 		c := earlier[d.ID]
 		if c == nil || !d.continues(c.Identity) || c.Orphaned && d.Thread != 0 {
@@ -69,7 +69,13 @@ func (p *portLedger) applyDump(dump *Dump, findings []validate.Finding, h *Hardw
 		c.Orphaned = c.Thread != 0 && d.Thread == 0
 		c.Thread, c.Started, c.Owner = cmp.Or(c.Thread, d.Thread), cmp.Or(c.Started, d.Started), cmp.Or(c.Owner, d.Owner)
 		live = append(live, c)
+	}
+	p.Live, p.unsaved = live, p.unsaved || len(live) != len(p.Live)
+	p.markRunningOwners(now)
 
+	var failure error
+	for i, d := range dump.Counters {
+		c := live[unreadable+i]
 		var to *account
 		if !slices.ContainsFunc(findings, func(f validate.Finding) bool { return f.CounterID == d.ID }) {
 			to = &account{QPType: c.QPType, Owner: p.admitOwner(c, h.Mask, limits, now)}
@@ -77,8 +83,6 @@ func (p *portLedger) applyDump(dump *Dump, findings []validate.Finding, h *Hardw
 		failure = cmp.Or(failure, p.applyCounter(c, d, p.slots(d.Names, h.Layout), to))
 		c.Listed = true
 	}
-	p.unsaved = p.unsaved || len(live) != len(p.Live)
-	p.Live = live
 	for i := range p.Totals {
 		t := &p.Totals[i]
 		t.HadDynamic, t.justAccepted = t.HadDynamic || h.canHaveDynamic(dump), false

@@ -256,6 +256,33 @@ func TestOwnersLingerAndGo(t *testing.T) {
 	equal(t, "owners later", l.Apply(job(OwnerLinger+time.Second, -1)).Ports[0].Owners, nil)
 }
 
+func TestFinishedOwnersGiveWay(t *testing.T) {
+	l := Ledger{Owners: OwnerLimits{Names: []string{writes}, Max: 2}}
+	// Each letter is a running job, whose one counter has counted 1.
+	for i, step := range []struct{ running, want string }{
+		{"a", "a=1"},
+		{"b", "a=1 b=1"},
+		{"c", "b=1 c=1"},
+		{"ab", "b=2 a=1"}, // b is back, and keeps its place though a comes first
+		{"abd", "b=2 a=1 other=1"},
+		{"bd", "b=2 other=1 d=0"},
+	} {
+		var dump []Dynamic
+		for _, name := range step.running {
+			c := dynamic(uint32(name), uint32(name), 1)
+			c.Owner = Owner{Kind: "slurm", Name: string(name)}
+			dump = append(dump, c)
+		}
+		r := quiet(values(100), dump...)
+		r.Time = time.Unix(int64(i), 0)
+		var got []string
+		for _, sum := range l.Apply(r).Ports[0].Owners {
+			got = append(got, fmt.Sprintf("%s=%d", sum.Owner.Name, sum.Numbers[0]))
+		}
+		equal(t, "owners while "+step.running+" run", strings.Join(got, " "), step.want)
+	}
+}
+
 func TestManyShortJobs(t *testing.T) {
 	const jobs, limit = 100_000, 64
 	l := Ledger{Owners: OwnerLimits{Names: []string{writes}, Max: limit}}
