@@ -78,8 +78,8 @@ type Owner struct {
 	UID  string    `json:"uid,omitempty"`
 }
 
-// An OwnerKind is "slurm", "pod", "container", "unit" or "process", or else that
-// of [UnknownOwner] or [OtherOwner].
+// An OwnerKind is "slurm", "pbs", "pod", "container", "unit" or "process", or
+// else that of [UnknownOwner] or [OtherOwner].
 type OwnerKind string
 
 // A Collector is a part of a read that succeeds or fails by itself.

@@ -12,6 +12,7 @@ type Kind string
 // The kinds, from the most telling to the least.
 const (
 	Slurm     Kind = "slurm"
+	PBS       Kind = "pbs"
 	Pod       Kind = "pod"
 	Container Kind = "container"
 	Unit      Kind = "unit"
@@ -24,11 +25,15 @@ type rule struct {
 	pattern *regexp.Regexp
 }
 
-// Slurm comes first because it can run inside a pod.
+// Jobs come first, because a scheduler can run inside a pod and a job can start
+// containers.
 var rules = sync.OnceValue(func() []rule {
 	const job = `(?:job_(\d+)|(s[0-9A-HJKMNP-TV-Z]{13}))(?:/|$)`
 	return []rule{
 		{Slurm, regexp.MustCompile(`(?:/slurm[^/]*/uid_\d+|slurmstepd\.scope)/` + job)},
+		// The service's name is a setting of PBS's hook, which adds .orphan to the
+		// cgroup of a job that it no longer knows.
+		{PBS, regexp.MustCompile(`\.service/jobid/(\d[^/]*?)(?:\.orphan)?(?:/|$)`)},
 		{Pod, regexp.MustCompile(`^.*[/-]pod([0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{32})(?:[/.]|$)`)},
 		{Container, regexp.MustCompile(`^.*[/:-]([0-9a-f]{64})(?:\.scope)?(?:/|$)`)},
 		{Unit, regexp.MustCompile(`^.*/([^/]+\.(?:service|scope))(?:/|$)`)},

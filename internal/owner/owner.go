@@ -1,5 +1,5 @@
-// Package owner names the Slurm job, pod, container, unit or process that a
-// thread belongs to.
+// Package owner names the job, pod, container, unit or process that a thread
+// belongs to.
 package owner
 
 import (

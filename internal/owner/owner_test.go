@@ -31,8 +31,13 @@ func TestClassify(t *testing.T) {
 		"0::/user.slice/user-1.slice/user@1.service/user.slice/libpod-CID.scope/container":    "container CID",
 		"0::/system.slice/nvidia-mps.service\n":                                               "unit nvidia-mps.service",
 		"0::/user.slice/user-1000.slice/user@1000.service/app.slice/run-r1.scope":             "unit run-r1.scope",
-		"0::/": " ",
-		"":     " ",
+		"1:name=systemd:/system.slice/pbs.service\n4:cpuset:/pbs_jobs.service/jobid/31.head":  "pbs 31.head",
+		"4:memory:/pbspro.service/jobid/32[5].head.example.org":                               "pbs 32[5].head.example.org",
+		"4:memory:/pbs_jobs.service/jobid/33.head.orphan":                                     "pbs 33.head",
+		"4:memory:/pbs_jobs.service/jobid/34.head/CID":                                        "pbs 34.head",
+		"4:memory:/pbs_jobs.service/jobid":                                                    "unit pbs_jobs.service",
+		"0::/":                                                                                " ",
+		"":                                                                                    " ",
 	} {
 		if kind, name, _ := classify(fill(cgroups)); string(kind)+" "+name != fill(want) {
 			t.Errorf("%q is %s %s, want %s", cgroups, kind, name, want)
