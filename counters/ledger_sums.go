@@ -67,7 +67,7 @@ func (p *portLedger) applyDump(dump *Dump, findings []validate.Finding, h *Hardw
 			c, p.unsaved = &liveCounter{Identity: d.Identity}, true
 		}
 		c.Orphaned = c.Thread != 0 && d.Thread == 0
-		c.Thread, c.Started, c.Owner = cmp.Or(c.Thread, d.Thread), cmp.Or(c.Started, d.Started), cmp.Or(c.Owner, d.Owner)
+		c.Thread, c.Started, c.Owner = cmp.Or(c.Thread, d.Thread), cmp.Or(c.Started, d.Started), cmp.Or(d.Owner, c.Owner)
 		live = append(live, c)
 	}
 	p.Live, p.unsaved = live, p.unsaved || len(live) != len(p.Live)

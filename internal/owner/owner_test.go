@@ -3,6 +3,7 @@ package owner
 import (
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -51,6 +52,8 @@ func TestResolve(t *testing.T) {
 		"8/stat":   "8 (a) b (c) S" + strings.Repeat(" 0", 18) + " 500 0\n",
 		"8/status": "Name:\tUid: 1\nTgid:\t7\nUid:\t1234\t0\t0\t0\n",
 		"8/cgroup": "0::/\n",
+		"6/stat":   "6 (a) R 0 0 0 0 0 4" + strings.Repeat(" 0", 12) + " 500 0\n",
+		"6/cgroup": "4:memory:/\n",
 		"7/comm":   "train\xff\n",
 	} {
 		path = filepath.Join(root, path)
@@ -58,7 +61,8 @@ func TestResolve(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	resolved, earlier := Thread{Owner{Process, `train\xff`, "1234"}, 500}, Owner{Kind: Slurm, Name: "1"}
+	resolved, earlier := Thread{Owner{Process, `train\xff`, "1234"}, 500, "0::/\n"}, Owner{Kind: Slurm, Name: "1"}
+	unmoved, elsewhere := Thread{earlier, 500, resolved.cgroups}, Thread{earlier, 500, "0::/job\n"}
 	for name, c := range map[string]struct {
 		id          uint32
 		seen        Ticks
@@ -66,10 +70,13 @@ func TestResolve(t *testing.T) {
 		err         error
 	}{
 		"new":                       {id: 8, seen: 500, want: resolved},
-		"known":                     {id: 8, seen: 600, known: Thread{earlier, 500}, want: Thread{earlier, 500}},
-		"its id was another's":      {id: 8, seen: 600, known: Thread{earlier, 100}, want: resolved},
+		"known":                     {id: 8, seen: 600, known: unmoved, want: unmoved},
+		"moved":                     {id: 8, seen: 600, known: elsewhere, want: resolved},
+		"exiting":                   {id: 6, seen: 600, known: elsewhere, want: elsewhere},
+		"its id was another's":      {id: 8, seen: 600, known: Thread{earlier, 100, resolved.cgroups}, want: resolved},
 		"started after it was seen": {id: 8, seen: 499, err: fs.ErrNotExist},
-		"gone":                      {id: 9, seen: 600, err: fs.ErrNotExist},
+		"gone":                      {id: math.MaxInt32, seen: 600, err: fs.ErrNotExist},
+		"alive but not shown":       {id: 1, seen: 600, err: ErrHidden},
 	} {
 		if got, err := Proc(root).Resolve(c.id, c.seen, c.known); got != c.want || !errors.Is(err, c.err) {
 			t.Errorf("%s: %v and %v", name, got, err)
