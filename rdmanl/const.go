@@ -55,6 +55,7 @@ const (
 	attrContextEntry   = 87
 	attrHWCounterOn    = 95
 	attrDevType        = 99
+	attrBindsOptional  = 104
 )
 
 // The sizes of the kernel's buffers for names, terminator included.

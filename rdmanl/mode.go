@@ -23,10 +23,17 @@ const (
 	ByPID
 )
 
+func (m Mask) String() string {
+	return enumName(uint8(min(m, 255)), "nothing", "type", "pid", "type and pid")
+}
+
 // A Mode is a port's binding and, in auto mode, its mask.
 type Mode struct {
 	Binding Binding
 	Mask    Mask
+	// BindsOptional says that in auto mode the dynamic counters have the optional
+	// names too, which Linux 6.15 and later can do.
+	BindsOptional bool
 }
 
 // modeMu keeps this process's mode queries apart: the kernel passes the answer
@@ -44,7 +51,7 @@ func (c *Client) CounterMode(id PortID) (Mode, error) {
 
 // SetAutoMode binds a port's new queue pairs by mask, or with 0 stops that.
 // It needs CAP_NET_ADMIN (EPERM). The kernel refuses a new mask while the port
-// has dynamic counters (EBUSY).
+// has dynamic counters (EBUSY). It also clears [Mode.BindsOptional].
 func (c *Client) SetAutoMode(id PortID, mask Mask) error {
 	args := id.args(arg{attrStatResource, attrQPs}, arg{attrStatMode, uint32(BindAuto)}, arg{attrStatMask, uint32(mask)})
 	return describe("set counter mode", c.execute(cmdStatSet, 0, args, func([]byte) error { return nil }))
@@ -59,6 +66,8 @@ func parseMode(message []byte) (Mode, error) {
 			m.Binding = Binding(w.uint32())
 		case attrStatMask:
 			m.Mask = Mask(w.uint32())
+		case attrBindsOptional:
+			m.BindsOptional = w.uint8() != 0
 		}
 	}
 	return m, w.finish(attrStatMode)

@@ -78,7 +78,7 @@ func run() error {
 	case config.Top:
 		return showTop(c)
 	case config.QPCounters:
-		return setQPCounters(c)
+		return runQPCounters(c)
 	}
 	return nil
 }

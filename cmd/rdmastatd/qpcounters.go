@@ -16,7 +16,13 @@ import (
 
 var errNoMLX5 = errors.New("no mlx5 device is selected")
 
-func setQPCounters(c *config.Config) error {
+const ucxWarning = "warning: this can break jobs that use UCX 1.14 or later, as most MPI jobs do; " +
+	"see owners.md in the manual, and undo it with: rdmastatd qp-counters off"
+
+// byThread is the mask that "on" sets.
+const byThread = rdmanl.ByType | rdmanl.ByPID
+
+func runQPCounters(c *config.Config) error {
 	selected, err := counters.NewHost(c.Read.Options()).Devices()
 	if err != nil {
 		return err
@@ -30,9 +36,8 @@ func setQPCounters(c *config.Config) error {
 		return err
 	}
 
-	var mask rdmanl.Mask
-	if c.QPCountersOn {
-		mask = rdmanl.ByType | rdmanl.ByPID
+	if c.Action == config.TurnOn {
+		tell(ucxWarning)
 	}
 	ports, failures := 0, 0
 	for _, d := range devices {
@@ -43,7 +48,7 @@ func setQPCounters(c *config.Config) error {
 		}
 		for port := range d.LastPort {
 			ports++
-			outcome, err := setMode(client, rdmanl.PortID{Device: d.Index, Port: port + 1}, mask)
+			outcome, err := actOnPort(client, rdmanl.PortID{Device: d.Index, Port: port + 1}, c.Action)
 			switch {
 			case errors.Is(err, unix.EPERM):
 				return errors.New("setting the counter mode needs CAP_NET_ADMIN in the host's user namespace; run it as root (EPERM)")
@@ -58,18 +63,62 @@ func setQPCounters(c *config.Config) error {
 	if ports == 0 {
 		return errNoMLX5
 	} else if failures > 0 {
-		return fmt.Errorf("%d of %s not changed", failures, text.Count(ports, "port"))
+		return fmt.Errorf("%d of %s failed", failures, text.Count(ports, "port"))
 	}
 	return nil
 }
 
-// setMode sets a port's auto mode, and says what that changed.
-func setMode(client *rdmanl.Client, port rdmanl.PortID, mask rdmanl.Mask) (outcome string, _ error) {
-	before, err := client.CounterMode(port)
-	if err != nil {
+// actOnPort returns the line to print for a port.
+func actOnPort(client *rdmanl.Client, port rdmanl.PortID, action config.Action) (string, error) {
+	mode, err := confirmedMode(client, port)
+	switch {
+	case err != nil:
 		return "", err
+	case action == config.ShowStatus:
+		return describeMode(mode), nil
+	case action == config.TurnOff:
+		return setMode(client, port, mode, 0)
+	// Any request would either drop the binding of optional counters or ask for it.
+	// We never ask, because that binding is costly and can crash the kernel.
+	case mode.BindsOptional && mode.Mask == byThread:
+		return "already on, with optional counters; unchanged", nil
+	case mode.BindsOptional:
+		return "", fmt.Errorf("left as it is, because it binds optional counters by %v; to give that up, run qp-counters off first", mode.Mask)
 	}
-	// Set even if it looks right, since that answer can be another port's.
+	return setMode(client, port, mode, byThread)
+}
+
+// confirmedMode asks until two answers in a row agree, since one can be that of
+// a port that another process asked about.
+func confirmedMode(client *rdmanl.Client, port rdmanl.PortID) (rdmanl.Mode, error) {
+	var last rdmanl.Mode
+	for i := range 10 {
+		mode, err := client.CounterMode(port)
+		if err != nil || i > 0 && mode == last {
+			return mode, err
+		}
+		last = mode
+	}
+	return rdmanl.Mode{}, errors.New("the counter mode keeps changing")
+}
+
+func describeMode(mode rdmanl.Mode) string {
+	switch mode.Binding {
+	case rdmanl.BindNone:
+		return "off"
+	case rdmanl.BindManual:
+		return "off: manual mode, in which only the queue pairs that are already bound have counters"
+	}
+	details := "auto mode by " + mode.Mask.String()
+	if mode.BindsOptional {
+		details += ", with optional counters"
+	}
+	return "on: " + details
+}
+
+// setMode sets a port's auto mode, and says what that changed.
+func setMode(client *rdmanl.Client, port rdmanl.PortID, before rdmanl.Mode, mask rdmanl.Mask) (outcome string, _ error) {
+	// Set even if it looks right, since only this finds a port without counters.
 	switch err := client.SetAutoMode(port, mask); {
 	case errors.Is(err, unix.EOPNOTSUPP):
 		return "has no hardware counters; skipped", nil

@@ -10,6 +10,18 @@ type command struct {
 
 type example struct{ purpose, line string }
 
+// An Action is what qp-counters does.
+type Action string
+
+// The actions.
+const (
+	ShowStatus Action = "status"
+	TurnOn     Action = "on"
+	TurnOff    Action = "off"
+)
+
+var actions = []string{string(ShowStatus), string(TurnOn), string(TurnOff)}
+
 const summary = "Exact RDMA counters for Prometheus, and a health check for RDMA nodes."
 
 // commands lists every command, in the order of the help. The default comes first.
@@ -18,7 +30,7 @@ var commands = []command{
 		"It needs no privilege and changes nothing on the host.",
 		[]example{
 			{"Try it without RDMA hardware", "rdmastatd --demo"},
-			{"Skip two functions, and name the job behind each error", "rdmastatd --device.exclude='mlx5_[89]' --collector.owners"},
+			{"Skip two functions, and name the job that holds each NIC", "rdmastatd --device.exclude='mlx5_[89]' --collector.owners"},
 		}},
 	{Check, "Judge the node once.",
 		"It exits 0 if the node is healthy (warnings included), 1 if it is faulty,\n2 if that is unknown, and 64 for bad usage.",
@@ -40,8 +52,15 @@ var commands = []command{
 			{"Watch the ports and their owners", "rdmastatd top --collector.owners"},
 			{"Log a table every 10 seconds", "rdmastatd top --interval=10s --count=0 >rates.log"},
 		}},
-	{QPCounters, "Give each thread's queue pairs their own counter, or stop that.",
-		"It sets auto mode by type and PID on the selected mlx5 ports, until the next\n" +
-			"boot or driver reload. It needs CAP_NET_ADMIN, and is the only command that\nchanges the host.",
-		[]example{{"Let --collector.owners see the jobs that start from now on", "sudo rdmastatd qp-counters on"}}},
+	{QPCounters, "Show or set counting by thread, which can break UCX and MPI jobs.",
+		"\"on\" is only for a NIC that several jobs use at once. For a NIC that one job\n" +
+			"holds, --collector.owners is enough. Read owners.md in the manual first.\n\n" +
+			"\"status\" prints the mode of each selected mlx5 port, and needs no privilege.\n" +
+			"\"on\" gives each thread's new queue pairs their own counter, until the next boot\n" +
+			"or driver reload, and \"off\" stops that. These two need CAP_NET_ADMIN, and are\n" +
+			"the only commands that change the host.",
+		[]example{
+			{"See which ports count by thread", "rdmastatd qp-counters status"},
+			{"Go back to the kernel's default", "sudo rdmastatd qp-counters off"},
+		}},
 }

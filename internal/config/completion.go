@@ -18,7 +18,7 @@ func flagWords(of Command) string {
 		}
 	}
 	if of == QPCounters {
-		words = append(words, "on", "off")
+		words = append(words, actions...)
 	}
 	return strings.Join(words, " ")
 }

@@ -47,9 +47,9 @@ type Config struct {
 	Serve   ServeSettings
 	Check   CheckSettings
 	Top     TopSettings
-	// QPCountersOn is the argument of qp-counters.
-	QPCountersOn bool
-	LogLevel     slog.Level
+	// Action is the argument of qp-counters.
+	Action   Action
+	LogLevel slog.Level
 	// JSON is --format=json.
 	JSON bool
 	// Broken is what is wrong with the file or the environment, if --keep-going has
@@ -117,7 +117,7 @@ func (c *Config) finish(onCommandLine func(name string) bool) error {
 		{onCommandLine("hold") && !c.Check.Advance, "--hold needs --advance"},
 		{c.Check.Cable != nil && !c.Check.Compares(), "--cable needs --since=FILE or --window=DURATION"},
 		{c.Check.Suggest && (c.Check.Compares() || c.JSON), "--suggest prints YAML for the node as it is, so it takes no --since, --window or --format"},
-		{c.Command == QPCounters && c.Read.Demo, "qp-counters changes this host, so it has no --demo"},
+		{c.Command == QPCounters && c.Read.Demo, "qp-counters works on this host, so it has no --demo"},
 		{c.Command == Serve && c.Serve.MetricsPath == c.Serve.HealthPath, "the metrics path and the health path are the same"},
 		{c.Command == Serve && len(c.Serve.Addresses) == 0 && !c.Serve.SystemdSocket, "web.listen-address is empty"},
 	}

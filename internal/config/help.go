@@ -10,7 +10,7 @@ import (
 const helpTemplate = `{{define "flags"}}{{range .}}{{if not .Hidden}}  --{{if and .IsBoolFlag (ne .Name "help") (ne .Name "version")}}[no-]{{end}}{{.Name}}{{if not .IsBoolFlag}}={{.PlaceHolder}}{{end}}
 {{.Help | Wrap 6}}{{end}}{{end}}{{end -}}
 {{with .Context.SelectedCommand -}}
-Usage: rdmastatd {{.Name}} [FLAGS]{{if .Args}} on|off{{end}}
+Usage: rdmastatd {{.Name}} [FLAGS]{{range .Args}} {{.Help}}{{end}}
 
 {{.Help}}
 {{.HelpLong}}

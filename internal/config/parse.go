@@ -111,7 +111,7 @@ func (c *Config) parseFlags(p Program, args []string) ([]assignment, error) {
 		clauses[cmd.name] = app.Command(string(cmd.name), cmd.summary).HelpLong(cmd.details + "\n" + cmd.exampleText())
 	}
 	clauses[Serve].Default()
-	state := clauses[QPCounters].Arg("state", "on or off.").Required().Enum("on", "off")
+	action := clauses[QPCounters].Arg("action", strings.Join(actions, "|")).Required().Enum(actions...)
 
 	values := make([]flagValue, len(settings))
 	for i, s := range settings {
@@ -137,7 +137,7 @@ func (c *Config) parseFlags(p Program, args []string) ([]assignment, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%w; see rdmastatd --help", err)
 	}
-	c.Command, c.QPCountersOn = Command(name), *state == "on"
+	c.Command, c.Action = Command(name), Action(*action)
 	var given []assignment
 	for _, v := range values {
 		if len(v.values) > 0 {

@@ -67,7 +67,7 @@ var settings = []*setting{
 		apply: func(c *Config, s string) error { return setBool(&c.Read.Resources, s) }},
 	{name: "collector.adapter", defaults: on, help: "Read the PCIe link, the temperatures, the firmware's health and the MTU.",
 		apply: func(c *Config, s string) error { return setBool(&c.Read.Adapter, s) }},
-	{name: "collector.owners", defaults: off, help: "Name the job, pod, container, unit or process behind each dynamic counter.",
+	{name: "collector.owners", defaults: off, help: "Name the job, pod, container, unit or process that holds each device, and the one behind each dynamic counter.",
 		apply: func(c *Config, s string) error { return setBool(&c.Read.Owners, s) }},
 	{name: "owners.counters", placeholder: "NAME", list: true, help: "Counters to give for each owner.",
 		defaults: []string{"packet_seq_err", "out_of_sequence", "local_ack_timeout_err", "req_transport_retries_exceeded",

@@ -3,6 +3,7 @@
 package suite
 
 import (
+	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -72,6 +73,50 @@ func TestOwnersPastTheCap(t *testing.T) {
 	m.Want(t, 1, "rdma_owner_info", "device", unbound.Name, "owner_kind", "unit", "owner", "nvidia-mps.service")
 }
 
+func TestOwnerOfAMovedProcess(t *testing.T) {
+	p := onePort(t)
+	p.SetAuto("pid")
+	holder := p.HoldIn("system.slice/pbs.service", 1)
+	p.AddAll(seqErr, 3)
+	d := lab.Serve(t, "--collector.owners")
+	d.Scrape().Want(t, 3, ownerSeqErr, "owner", "pbs.service")
+
+	const cgroup = "/sys/fs/cgroup/pbs_jobs.service/jobid/7.head"
+	lab.Must(t, os.MkdirAll(cgroup, 0o755))
+	lab.WriteFile(t, cgroup+"/cgroup.procs", strconv.Itoa(holder.PID()))
+	d.Scrape() // a sample that began before the move must not see the errors
+	p.AddAll(seqErr, 5)
+	m := d.Scrape()
+	m.Want(t, 3, ownerSeqErr, "owner", "pbs.service")
+	m.Want(t, 5, ownerSeqErr, "owner_kind", "pbs", "owner", "7.head")
+	m.Want(t, 1, "rdma_owner_info", "owner_kind", "pbs", "owner", "7.head")
+	m.WantNone(t, "rdma_owner_info", "owner", "pbs.service")
+}
+
+func TestOwnersHiddenByProc(t *testing.T) {
+	p := onePort(t)
+	p.HoldIn(job("42"), 1)
+	remount := func(t *testing.T, options string) { lab.Run(t, "mount", "-o", "remount,"+options, "/proc") }
+	defer remount(t, "hidepid=0,gid=0")
+	for _, hidepid := range []string{"hidepid=1", "hidepid=2"} {
+		t.Run(hidepid, func(t *testing.T) {
+			remount(t, hidepid+",gid=0")
+			d := lab.Serve(t, "--collector.owners")
+			d.Scrape()
+			if !d.Scrape().Is(0, success, "collector", "owners") {
+				t.Fatal("the collector succeeds")
+			}
+			wantLines(t, d, 1, "SupplementaryGroups=")
+			wantExit(t, 0, "", "check", "--collector.owners")
+
+			remount(t, hidepid+",gid="+strconv.Itoa(lab.Nobody))
+			m := d.Scrape()
+			m.Want(t, 1, success, "collector", "owners")
+			m.Want(t, 1, "rdma_owner_info", "owner", "42")
+		})
+	}
+}
+
 func TestOwnerAfterPIDReuse(t *testing.T) {
 	p := onePort(t)
 	p.SetAuto("pid")
@@ -101,6 +146,7 @@ func TestQPCountersCommand(t *testing.T) {
 	d := lab.Serve(t)
 	wantExit(t, 1, "CAP_NET_ADMIN", "qp-counters", "on")
 	asRoot(0, "mlx5_0/1: turned on", "on", "--device.exclude="+other.Name)
+	wantExit(t, 0, `^mlx5_0/1: on: auto mode by type and pid\nmlx5_1/1: off\n$`, "qp-counters", "status")
 	m := d.Scrape()
 	m.Want(t, 1, "rdma_qp_auto_mask", p.Labels("criteria", "pid")...)
 	m.Want(t, 1, "rdma_qp_auto_mask", p.Labels("criteria", "type")...)
@@ -114,5 +160,32 @@ func TestQPCountersCommand(t *testing.T) {
 	asRoot(0, "mlx5_0/1: already on", "on")
 	asRoot(0, "mlx5_1/1: turned off", "off")
 	asRoot(0, "mlx5_1/1: already off", "off")
+	wantExit(t, 0, `^mlx5_0/1: off: manual mode.*\nmlx5_1/1: off\n$`, "qp-counters", "status")
 	d.Scrape().Want(t, 1, "rdma_qp_counter_mode", other.Labels("mode", "none")...)
+}
+
+func TestQPCountersWarnsOfUCX(t *testing.T) {
+	onePort(t)
+	for action, warns := range map[string]bool{"on": true, "off": false, "status": false} {
+		var stderr strings.Builder
+		cmd := exec.Command("rdmastatd", "qp-counters", action)
+		cmd.Stderr = &stderr
+		if err := cmd.Run(); err != nil || strings.Contains(stderr.String(), "UCX") != warns {
+			t.Errorf("qp-counters %s gave %v and printed %q", action, err, &stderr)
+		}
+	}
+}
+
+func TestQPCountersLeavesOptionalCountersBound(t *testing.T) {
+	lab.NeedKernel(t, 6, 15, "optional counters on queue pairs")
+	p := onePort(t)
+	for criteria, want := range map[string]int{"type,pid": 0, "type": 1} {
+		lab.Run(t, "rdma", "statistic", "qp", "set", "link", p.String(), "auto", criteria, "on", "optional-counters", "on")
+		before := lab.Run(t, "rdma", "statistic", "qp", "mode")
+		out, code := lab.Output(t, exec.Command("rdmastatd", "qp-counters", "on"))
+		if after := lab.Run(t, "rdma", "statistic", "qp", "mode"); after != before || code != want {
+			t.Errorf("%q became %q, and the command exited %d, want %d:\n%s", before, after, code, want, out)
+		}
+		wantExit(t, 0, "with optional counters", "qp-counters", "status")
+	}
 }
