@@ -79,7 +79,8 @@ type portLedger struct {
 	// Totals has one entry for each name ever seen. Its index there is the name's
 	// slot in all the lists of numbers below, which may stop short.
 	Totals []total `json:"totals"`
-	// AcceptedAt is the time of the last sample that had no flaw.
+	// AcceptedAt is the time of the last sample that had no flaw. It is the time for
+	// the names that can wrap within seconds, which every sample has.
 	AcceptedAt time.Time `json:"accepted_at,omitzero"`
 	// Live are the dynamic counters of the last dump.
 	Live         []*liveCounter `json:"live,omitempty"`
@@ -139,7 +140,7 @@ func (p *portLedger) assignSlots(names []string, layout validate.Layout) []int {
 		if slots[i] = slices.IndexFunc(p.Totals, func(t total) bool { return t.Name == name }); slots[i] >= 0 {
 			continue
 		}
-		t := total{Name: name, Kind: wideKind, Unread: true}
+		t := total{Name: name, Kind: wideKind, NoValue: true}
 		if slices.Contains(layout.Optional, name) {
 			t.Kind = optionalKind
 		} else if slices.Contains(q, name) {

@@ -42,7 +42,7 @@ func (c *liveCounter) sumOwner() Owner {
 // unreadable one. An owner with any other LastSeen has finished.
 func (p *portLedger) markRunningOwners(now time.Time) {
 	for _, c := range p.Live {
-		if sum := p.ownerSum(c.sumOwner()); sum != nil {
+		if sum := cmp.Or(p.ownerSum(c.sumOwner()), p.ownerSum(c.bookedTo)); sum != nil {
 			sum.LastSeen = now
 		}
 	}

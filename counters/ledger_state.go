@@ -6,6 +6,7 @@ import (
 	"slices"
 )
 
+// ledgerVersion marks the form of a saved port. Release 0.1.0 wrote none.
 const ledgerVersion = 2
 
 // Unsaved reports whether the Ledger must be saved before its latest Totals are
@@ -37,7 +38,9 @@ func (l *Ledger) Restore(saved []byte) error {
 			slices.ContainsFunc(p.PendingWraps, func(c pendingWrap) bool { return c.Slot < 0 || c.Slot >= len(p.Totals) }) {
 			return errors.New("a saved port is incomplete")
 		}
-		if p.Version < ledgerVersion {
+		if p.Version > ledgerVersion {
+			return errors.New("a later release saved it")
+		} else if p.Version < ledgerVersion {
 			p.migrate()
 		}
 	}
@@ -52,11 +55,11 @@ func (l *Ledger) Restore(saved []byte) error {
 func (p *portLedger) migrate() {
 	p.Version = ledgerVersion
 	for _, c := range p.Live {
-		c.Listed = true
+		c.Current = true
 	}
 	for i := range p.Totals {
 		if t := &p.Totals[i]; t.Kind == qKind {
-			t.Sum, t.HadDynamic = t.Value-min(t.Offset, t.Value), t.Summed
+			t.Sum, t.HadDynamic = t.Value-min(t.Offset, t.Value), t.InSums
 		}
 	}
 }
@@ -65,7 +68,7 @@ func (l *Ledger) markSaved() {
 	for _, p := range l.ports {
 		p.unsaved = false
 		for i := range p.Totals {
-			p.Totals[i].saved = p.Totals[i].Value
+			p.Totals[i].savedValue = p.Totals[i].Value
 		}
 	}
 }
@@ -73,6 +76,7 @@ func (l *Ledger) markSaved() {
 // A resumption is what a new Reader needs to know of a port's past.
 type resumption struct {
 	ids        []uint32
+	sums       map[string]uint64
 	mismatched bool
 }
 
@@ -82,7 +86,10 @@ func (l *Ledger) resumptions() map[uint32]resumption {
 	}
 	ports := map[uint32]resumption{}
 	for number, p := range l.ports {
-		r := resumption{mismatched: p.Mismatched}
+		r := resumption{mismatched: p.Mismatched, sums: map[string]uint64{}}
+		for _, t := range p.Totals {
+			r.sums[t.Name] = t.Sum
+		}
 		for _, c := range p.Live {
 			r.ids = append(r.ids, c.ID)
 		}

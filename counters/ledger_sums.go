@@ -11,7 +11,8 @@ import (
 	"github.com/rdmastatd/rdmastatd/validate"
 )
 
-// maxPendingWraps bounds those that wait for a total which stays held.
+// maxPendingWraps caps a port's pending wraps while a total stays held. Any more are
+// dropped, which leaves a sum too low.
 const maxPendingWraps = 1024
 
 // A liveCounter is a dynamic counter as it was last seen.
@@ -20,10 +21,13 @@ type liveCounter struct {
 	// Orphaned says that its thread has ended. A counter that has a thread again
 	// is therefore a new one.
 	Orphaned bool `json:"orphaned,omitempty"`
-	// Listed says that Values are those of the last dump, which they are not for a
+	// Current says that Values are those of the last dump, which they are not for a
 	// counter that was unreadable.
-	Listed bool    `json:"listed,omitempty"`
-	Values Numbers `json:"values"`
+	Current bool    `json:"listed,omitempty"`
+	Values  Numbers `json:"values"`
+
+	// bookedTo is the owner whose sum last took its gains.
+	bookedTo Owner
 }
 
 type typeSum struct {
@@ -56,8 +60,8 @@ func (p *portLedger) applyDump(dump *Dump, findings []validate.Finding, h *Hardw
 	live := make([]*liveCounter, 0, len(dump.Counters))
 	for _, id := range dump.Unreadable {
 		if c := earlier[id]; c != nil {
-			live, p.unsaved = append(live, c), p.unsaved || c.Listed
-			c.Listed = false
+			live, p.unsaved = append(live, c), p.unsaved || c.Current
+			c.Current = false
 		}
 	}
 	unreadable := len(live)
@@ -78,10 +82,11 @@ func (p *portLedger) applyDump(dump *Dump, findings []validate.Finding, h *Hardw
 		c := live[unreadable+i]
 		var to *account
 		if !slices.ContainsFunc(findings, func(f validate.Finding) bool { return f.CounterID == d.ID }) {
-			to = &account{QPType: c.QPType, Owner: p.admitOwner(c, h.Mask, limits, now)}
+			c.bookedTo = p.admitOwner(c, h.Mask, limits, now)
+			to = &account{QPType: c.QPType, Owner: c.bookedTo}
 		}
 		failure = cmp.Or(failure, p.applyCounter(c, d, p.slots(d.Names, h.Layout), to))
-		c.Listed = true
+		c.Current = true
 	}
 	for i := range p.Totals {
 		t := &p.Totals[i]
@@ -94,21 +99,22 @@ func (p *portLedger) applyDump(dump *Dump, findings []validate.Finding, h *Hardw
 // has one.
 func (p *portLedger) applyCounter(c *liveCounter, d Dynamic, slots []int, to *account) error {
 	if to != nil {
-		p.typeSum(to.QPType) // which has series from now on, even if they are 0
+		p.ensureTypeSum(to.QPType) // which has series from now on, even if they are 0
 	}
 	for i, slot := range slots {
 		t, value, last := &p.Totals[slot], d.Numbers[i], at(c.Values, slot)
 		if t.Kind == wideKind {
 			continue
 		}
-		if t.Summed = t.Summed || to != nil; value == last {
+		t.InSums = t.InSums || to != nil
+		if value == last {
 			continue
 		}
 		set(&c.Values, slot, value)
 		p.unsaved = true
 		// Only a gain between two consecutive dumps surely came after the last accepted
-		// sample. A counter with the wrong layout may be added to other names.
-		if t.Kind == qKind && c.Listed && to != nil && !t.justAccepted {
+		// sample. And the kernel may add a counter with the wrong layout to other names.
+		if gainIsCertain := c.Current && !t.justAccepted && to != nil; gainIsCertain && t.Kind == qKind {
 			t.Observe(uint32(last), uint32(value))
 		}
 		if to == nil || value < last && t.Kind == optionalKind {
@@ -118,7 +124,7 @@ func (p *portLedger) applyCounter(c *liveCounter, d Dynamic, slots []int, to *ac
 		if value < last {
 			gain = value
 			if len(p.PendingWraps) < maxPendingWraps {
-				p.PendingWraps = append(p.PendingWraps, pendingWrap{*to, slot, uint32(-last)})
+				p.PendingWraps = append(p.PendingWraps, pendingWrap{*to, slot, uint32(unwrap.Wrap - last)})
 			}
 		}
 		if err := p.credit(*to, slot, gain); err != nil {
@@ -128,8 +134,8 @@ func (p *portLedger) applyCounter(c *liveCounter, d Dynamic, slots []int, to *ac
 	return nil
 }
 
-// typeSum returns the sum of a QP type, which it begins if there is none.
-func (p *portLedger) typeSum(qpType rdmanl.QPType) *typeSum {
+// ensureTypeSum returns the sum of a QP type, which it begins if there is none.
+func (p *portLedger) ensureTypeSum(qpType rdmanl.QPType) *typeSum {
 	i, found := slices.BinarySearchFunc(p.Sums, qpType, func(s *typeSum, t rdmanl.QPType) int { return cmp.Compare(s.QPType, t) })
 	if !found {
 		p.Sums = slices.Insert(p.Sums, i, &typeSum{QPType: qpType})
@@ -139,7 +145,7 @@ func (p *portLedger) typeSum(qpType rdmanl.QPType) *typeSum {
 
 // credit adds a gain to the sum of an account's type, and to that of its owner.
 func (p *portLedger) credit(to account, slot int, gain uint64) error {
-	byType := &p.typeSum(to.QPType).Values
+	byType := &p.ensureTypeSum(to.QPType).Values
 	sum, err := checked.Add(at(*byType, slot), gain)
 	if err != nil {
 		return p.describe(slot, err)
@@ -159,21 +165,24 @@ func (p *portLedger) dynamicSum(slot int) (sum uint64) {
 	return sum
 }
 
-// settleWraps credits those of a name's pending wraps that the total's step has
-// room for, and drops the rest.
-func (p *portLedger) settleWraps(slot int, step unwrap.Step) (failure error) {
-	p.PendingWraps = slices.DeleteFunc(p.PendingWraps, func(w pendingWrap) bool {
+// settleWraps ends the wait of a name's pending wraps, now that its total has taken a
+// step. It credits those that the step bears out, and drops the rest.
+func (p *portLedger) settleWraps(slot int, step unwrap.Step) {
+	waiting := p.PendingWraps[:0]
+	for _, w := range p.PendingWraps {
 		if w.Slot != slot {
-			return false
-		}
-		if amount := uint64(w.Amount); step.Wraps > 0 && amount <= step.Unseen && p.dynamicSum(slot)+amount <= p.Totals[slot].Value {
-			step.Wraps, step.Unseen = step.Wraps-1, step.Unseen-amount
-			failure = cmp.Or(failure, p.credit(w.account, slot, amount))
+			waiting = append(waiting, w)
+			continue
 		}
 		p.unsaved = true
-		return true
-	})
-	return failure
+		amount := uint64(w.Amount)
+		sumWrapped, gainIsUnexplained := step.Wraps > 0, amount <= step.Unseen
+		if sumWrapped && gainIsUnexplained && p.dynamicSum(slot)+amount <= p.Totals[slot].Value {
+			step.Wraps, step.Unseen = step.Wraps-1, step.Unseen-amount
+			_ = p.credit(w.account, slot, amount) // cannot overflow, since it stays below the total
+		}
+	}
+	p.PendingWraps = waiting
 }
 
 func (p *portLedger) reportSums(out *PortTotals, limits OwnerLimits) {
@@ -197,7 +206,7 @@ func (p *portLedger) reportSums(out *PortTotals, limits OwnerLimits) {
 func (p *portLedger) selection(wanted func(name string) bool) func(sum Numbers) Values {
 	names, slots := make([]string, 0, len(p.Totals)), make([]int, 0, len(p.Totals))
 	for slot, t := range p.Totals {
-		if t.Summed && wanted(t.Name) {
+		if t.InSums && wanted(t.Name) {
 			names, slots = append(names, t.Name), append(slots, slot)
 		}
 	}

@@ -16,7 +16,8 @@ const maxUnsavedGain = 1 << 16
 type kind string
 
 const (
-	// qKind names are 32 bits wide in each counter.
+	// qKind names are mlx5's queue counters, which dynamic counters count too. They
+	// are 32 bits wide in each counter.
 	qKind kind = "q"
 	// wideKind names are 64 bits wide, and always 0 in dynamic counters.
 	wideKind kind = "wide"
@@ -29,20 +30,22 @@ type total struct {
 	Name string `json:"name"`
 	Kind kind   `json:"kind"`
 	unwrap.Total
-	// Unread says that no sample has been accepted yet, so there is no value.
-	Unread bool `json:"unread,omitempty"`
+	// NoValue says that no sample has been accepted yet.
+	NoValue bool `json:"unread,omitempty"`
 	// HadDynamic says that the port has had dynamic counters, or could have had,
 	// at the last accepted sample or since.
 	HadDynamic bool `json:"had_dynamic,omitempty"`
-	// Summed says that a valid dynamic counter has filled this name.
-	Summed bool `json:"summed,omitempty"`
+	// InSums says that a valid dynamic counter has this name, so the sums by type
+	// and owner have it too.
+	InSums bool `json:"summed,omitempty"`
 
 	// held says that the last sample of this name was not accepted.
 	held bool
 	// justAccepted is set from an accepted sample until the dump after it. What
 	// that dump shows to be gained may be in the sample, so it raises no bound.
 	justAccepted bool
-	saved        uint64
+	// savedValue is the Value in the state file.
+	savedValue uint64
 }
 
 // canHaveDynamic reports whether a port has dynamic counters, or may have one
@@ -56,14 +59,16 @@ func (h *Hardware) canHaveDynamic(dump *Dump) bool {
 func (p *portLedger) applySample(h *Hardware, now time.Time, out *PortTotals) error {
 	sample, before, after := h.lastSample()
 	flawed, changed := h.findFlaw() != noFlaw, false
+	hasDumpAfter := len(h.Dumps) > len(h.Samples)
 	for i, slot := range p.slots(sample.Names, h.Layout) {
 		t, sum := &p.Totals[slot], sample.Numbers[i]
 		earlier := *t
 		var err error
-		switch t.held = flawed && t.Kind != wideKind; {
+		t.held = flawed && t.Kind != wideKind
+		switch {
 		case t.held:
-		case t.Unread:
-			t.Unread, err = false, t.Rebase(sum, 0)
+		case t.NoValue:
+			t.NoValue, err = false, t.Rebase(sum, 0)
 		case t.Kind == qKind:
 			err = p.acceptQ(slot, sum)
 			changed = changed || sum != earlier.Sum
@@ -78,11 +83,12 @@ func (p *portLedger) applySample(h *Hardware, now time.Time, out *PortTotals) er
 			return p.describe(slot, err)
 		}
 		if !t.held {
-			t.HadDynamic, t.justAccepted = h.canHaveDynamic(before) || h.canHaveDynamic(after), after != before
+			t.HadDynamic, t.justAccepted = h.canHaveDynamic(before) || h.canHaveDynamic(after), hasDumpAfter
 		}
-		p.unsaved = p.unsaved || t.Offset != earlier.Offset || t.Unread != earlier.Unread || t.HadDynamic && t.Sum != earlier.Sum
+		p.unsaved = p.unsaved || t.mustSaveSum(earlier)
 	}
-	if out.SetAside = flawed; !flawed {
+	out.SetAside = flawed
+	if !flawed {
 		if changed && !p.AcceptedAt.IsZero() {
 			out.Gap = now.Sub(p.AcceptedAt)
 		}
@@ -94,10 +100,23 @@ func (p *portLedger) applySample(h *Hardware, now time.Time, out *PortTotals) er
 func (p *portLedger) acceptQ(slot int, sum uint64) error {
 	t := &p.Totals[slot]
 	step, accepted, err := t.Accept(sum, t.HadDynamic)
-	if t.held = !accepted; !accepted {
-		return err
+	t.held = !accepted
+	if accepted {
+		p.settleWraps(slot, step)
 	}
-	return p.settleWraps(slot, step)
+	return err
+}
+
+// mustSaveSum reports whether a sample has changed what a restart needs: a wrap, the
+// first value, or a sum that the bound of the dynamic counters is measured from.
+func (t *total) mustSaveSum(earlier total) bool {
+	return t.Offset != earlier.Offset || t.NoValue != earlier.NoValue || t.HadDynamic && t.Sum != earlier.Sum
+}
+
+// mustSaveValue reports whether the saved value is too far behind. If the first sample
+// after a kill has a flaw, that value is shown, and it must not be lower than the last.
+func (t *total) mustSaveValue() bool {
+	return t.Value < t.savedValue || t.Value > t.savedValue && (t.HadDynamic || t.Value-t.savedValue >= maxUnsavedGain)
 }
 
 // acceptResetOptional takes the lower sum of an optional counter that was switched
@@ -107,9 +126,11 @@ func (p *portLedger) acceptQ(slot int, sum uint64) error {
 // of queue pairs, Prometheus would count all of it again, so the total goes on
 // from where it was. Otherwise it starts again, as the kernel's does.
 func (t *total) acceptResetOptional(sum uint64, h *Hardware) error {
-	// The kernels that can bind optional counters to queue pairs have this one.
+	// The kernels that can bind optional counters to queue pairs have this one. A
+	// counter that starts again from 0 is seldom half way back by the next read, so
+	// on those kernels a sum that high is taken for the part of queue pairs.
 	canBind := slices.Contains(h.Layout.Optional, "rdma_tx_bytes")
-	if t.Summed || canBind && sum > t.Sum/2 {
+	if t.InSums || canBind && sum > t.Sum/2 {
 		return t.Rebase(sum, t.Value-sum)
 	}
 	t.Total = unwrap.Total{Value: sum, Sum: sum}
@@ -122,7 +143,7 @@ func (p *portLedger) reportTotals(h *Hardware, out *PortTotals) {
 	out.Counters = Values{Names: sample.Names, Numbers: make(Numbers, 0, len(sample.Names))}
 	for _, slot := range p.slots(sample.Names, h.Layout) {
 		t := &p.Totals[slot]
-		if t.Unread {
+		if t.NoValue {
 			out.Counters.Names = slices.DeleteFunc(slices.Clone(out.Counters.Names), func(name string) bool { return name == t.Name })
 			continue
 		}
@@ -133,8 +154,7 @@ func (p *portLedger) reportTotals(h *Hardware, out *PortTotals) {
 			t.Value = max(t.Value, p.dynamicSum(slot))
 		}
 		out.Counters.Numbers = append(out.Counters.Numbers, t.Value)
-		// If the first sample after a kill has a flaw, the saved value is shown.
-		p.unsaved = p.unsaved || t.Value != t.saved && (t.HadDynamic || t.Value-t.saved >= maxUnsavedGain)
+		p.unsaved = p.unsaved || t.mustSaveValue()
 	}
 	for _, t := range p.Totals {
 		if t.held && t.Kind == qKind {

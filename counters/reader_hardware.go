@@ -28,6 +28,9 @@ const (
 	pollsPerFullRead = 4
 )
 
+// defaultCounterCommands is what a port read costs without dynamic counters.
+const defaultCounterCommands = 3
+
 var fastNames = []string{"rx_write_requests", "rx_read_requests", "rx_atomic_requests", "out_of_buffer"}
 
 // A hardwareReader reads one port's hardware counters.
@@ -39,8 +42,8 @@ type hardwareReader struct {
 	mode rdmanl.Mode
 	// expected are the ids in the last dump, or those that a Ledger remembers.
 	expected []uint32
-	// previous is the last sample of the last read.
-	previous Values
+	// previous has the kernel's sum for each name, in the last sample that had no flaw.
+	previous map[string]uint64
 	// fastPollsLeft is how many polls may still leave names out.
 	fastPollsLeft int
 }
@@ -113,7 +116,7 @@ func (r *hardwareReader) readInSafeOrder(client *rdmanl.Client, h *Hardware, sco
 // sampleBetweenDumps reads a port until the dumps around a sample show no flaw in
 // it, or it has tried for long enough.
 func (r *hardwareReader) sampleBetweenDumps(client *rdmanl.Client, h *Hardware, fast bool) error {
-	began := time.Now()
+	began, confirming := time.Now(), false
 	for {
 		if err := r.sample(client, h, fast); err != nil {
 			return err
@@ -129,23 +132,34 @@ func (r *hardwareReader) sampleBetweenDumps(client *rdmanl.Client, h *Hardware, 
 			h.Path, h.Samples, h.Dumps = SafeAfterMismatch, nil, []Dump{*after}
 			continue
 		}
-		sample := h.Samples[taken-1]
-		fell := sample.fellSince(r.previous)
-		r.previous = sample
-		switch flaw := h.findFlaw(); {
-		case flaw == noFlaw && fell && taken == 1:
+		flaw := h.findFlaw()
+		if flaw == noFlaw && r.noteSums(h.Samples[taken-1]) && !confirming {
 			// Most likely a wrap. But a query that fails just once can look the same,
 			// and taking that for a wrap would add 2^32 for good.
+			confirming = true
+			continue
+		}
+		switch {
 		case flaw == noFlaw && fast:
 			r.fastPollsLeft--
 			return nil
 		case flaw == noFlaw:
 			r.fastPollsLeft = pollsPerFullRead - 1
 			return nil
-		case taken == maxSamples, taken > 1 && (flaw == counterMissing || time.Since(began) > samplingBudget):
+		case taken >= maxSamples, taken > 1 && (flaw == counterMissing || time.Since(began) > samplingBudget):
 			return nil
 		}
 	}
+}
+
+// noteSums reports whether one of a sample's sums is lower than the last one of that
+// name.
+func (r *hardwareReader) noteSums(sample Values) (fell bool) {
+	for name, sum := range sample.All() {
+		fell = fell || sum < r.previous[name]
+		r.previous[name] = sum
+	}
+	return fell
 }
 
 // sample adds one read of the port to h. With fast, it may leave names out.
@@ -162,10 +176,12 @@ func (r *hardwareReader) sample(client *rdmanl.Client, h *Hardware, fast bool) (
 	default:
 		began := time.Now()
 		var kernel rdmanl.Counters
-		kernel, err = client.PortCounters(r.port.id)
+		if kernel, err = client.PortCounters(r.port.id); err != nil {
+			return err
+		}
 		sample = valuesOf(kernel)
 		r.guard.NoteEnabled(sample.Names)
-		r.port.commandTime = time.Since(began) / time.Duration(3+len(sample.Names)*len(r.expected))
+		r.port.commandTime = time.Since(began) / time.Duration(defaultCounterCommands+len(sample.Names)*len(r.expected))
 	}
 	h.Samples = append(h.Samples, sample)
 	return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"sync/atomic"
 	"time"
 
@@ -57,7 +58,8 @@ func isTimeout(err error) bool {
 func newPortReader(r *Reader, number uint32, portRole role.Role) *portReader {
 	p := &portReader{reader: r, id: rdmanl.PortID{Device: r.index, Port: number}, role: portRole, ownsCounters: portRole != role.Plane}
 	resumed := r.resumed[number]
-	p.hardware = hardwareReader{port: p, expected: resumed.ids}
+	p.hardware = hardwareReader{port: p, expected: resumed.ids, previous: map[string]uint64{}}
+	maps.Copy(p.hardware.previous, resumed.sums)
 	p.hardware.guard = layout.Guard{Port: p.id, IsMLX5: r.identity.IsMLX5(), Mismatched: resumed.mismatched,
 		Proven: r.host.kernel.Release.AtLeast(5, 6, 0)}
 	p.openFiles()

@@ -253,17 +253,29 @@ func TestCounterReleasedDuringARead(t *testing.T) {
 }
 
 func TestQueryThatFailsOnceIsNoWrap(t *testing.T) {
-	counter := &fake.Counter{ID: 4, Names: fake.Fixed, Values: numbers{writes: 3e9}}
-	k := mlx5(t, &fake.Port{Names: fake.Fixed, Auto: true, Default: numbers{writes: 4e9}, Counters: []*fake.Counter{counter}})
-	r := newRig(t, k, Options{})
-	r.read()
-	failures := 1
-	k.Before = func(request fake.Request) {
-		if counter.Values[writes] = 3e9; request.Op == fake.PortRead && failures > 0 {
-			counter.Values[writes], failures = 0, 0
+	for name, between := range map[string]func(*rig){
+		"at once":           func(*rig) {},
+		"after a fast poll": func(r *rig) { r.ledger.Apply(new(r.reader.Read(r.devices()[0], FastCounters, time.Time{}))) },
+		"after a restart":   func(r *rig) { r.reader = r.host.NewReader(&r.ledger) },
+	} {
+		port := &fake.Port{Names: fake.Fixed, Auto: true, Default: numbers{seqErr: 4e9}}
+		for id := range uint32(manyCounters + 1) {
+			port.Counters = append(port.Counters, &fake.Counter{ID: id, Names: fake.Fixed, Values: numbers{}})
 		}
+		failing := port.Counters[0].Values
+		failing[seqErr] = 3e9
+		k := mlx5(t, port)
+		r := newRig(t, k, Options{})
+		r.read()
+		between(r)
+		failures := 1
+		k.Before = func(request fake.Request) {
+			if failing[seqErr] = 3e9; request.Op == fake.PortRead && failures > 0 {
+				failing[seqErr], failures = 0, 0
+			}
+		}
+		equal(t, name, r.read().Ports[0].Counters.Numbers[1], 7e9)
 	}
-	equal(t, "total", r.read().Ports[0].Counters.Numbers[0], 7e9)
 }
 
 func TestSamplingEnds(t *testing.T) {

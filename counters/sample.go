@@ -59,12 +59,12 @@ func isBelowCounters(sample Values, before *Dump, optional []string) bool {
 		return false
 	}
 	for i, name := range sample.Names {
-		var held uint64
+		var dynamicSum uint64
 		for _, c := range before.Counters {
 			value, _ := c.getNear(i, name)
-			held += uint64(uint32(value))
+			dynamicSum += uint64(uint32(value)) // a file could hold more than a counter can
 		}
-		if sample.Numbers[i] < held && !slices.Contains(optional, name) {
+		if sample.Numbers[i] < dynamicSum && !slices.Contains(optional, name) {
 			return true
 		}
 	}

@@ -63,10 +63,11 @@ type Total struct {
 // under the same id. Only the new value was certainly gained, and the bound must
 // be certain: one that is too high by 1 adds 2^32 to the total.
 func (t *Total) Observe(before, after uint32) {
+	gain := after
 	if after >= before {
-		after -= before
+		gain = after - before
 	}
-	t.Bound += uint64(after)
+	t.Bound += uint64(gain)
 }
 
 // A Step is how a total got from one accepted read to the next.
@@ -89,6 +90,7 @@ func (t *Total) Accept(sum uint64, hadDynamic bool) (_ Step, ok bool, _ error) {
 	}
 	step := Step{Unseen: sum - least}
 	if sum < least {
+		// The subtraction underflows, which does no harm: 2^64 is a multiple of Wrap.
 		step = Step{Wraps: (least-sum-1)/Wrap + 1, Unseen: (sum - least) % Wrap}
 		if hadDynamic && step.Unseen >= MaxUnseen {
 			return Step{}, false, nil
