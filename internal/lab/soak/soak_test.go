@@ -102,7 +102,10 @@ func (s *soak) job() {
 }
 
 func (s *soak) smallMessages() {
-	s.ports[faultyPorts].Add(busy, healthyRate/10)
+	// The emulated machine can stall the daemon for longer than a wrap takes.
+	if p := s.ports[faultyPorts]; p.Truth()[busy] < s.seen[faultyPorts].Load()+1.5*unseenLimit {
+		p.Add(busy, healthyRate/10)
+	}
 	time.Sleep(time.Second / 10)
 }
 
@@ -182,18 +185,20 @@ func TestSoak(t *testing.T) {
 		m := d.Scrape()
 		behind = nil
 		for i, p := range s.ports {
+			churned := i > 0 && i < faultyPorts
 			for name, truth := range p.Truth() {
 				optional := strings.HasPrefix(name, "cc_") || strings.HasPrefix(name, "rdma_")
-				lossy := i > 0 && i < faultyPorts && slices.Contains(small, name)
+				lossy := churned && slices.Contains(small, name)
 				if metric := "rdma_" + name + "_total"; !lossy && !optional && !m.Is(float64(truth), metric, p.Labels()...) {
-					behind = append(behind, fmt.Sprintf("%s of %s is %v, and the truth is %d", name, p, m.Find(metric, p.Labels()...), truth))
+					behind = append(behind, fmt.Sprint(m.Find(metric, p.Labels()...), " of ", truth))
 				}
 			}
+			// A sum that has lost events stays held until it has counted as many again.
+			if held := m.Find("rdma_held_totals", p.Labels()...); len(held) > 0 && !churned {
+				behind = append(behind, fmt.Sprint(held))
+			}
 		}
-		for _, held := range m["rdma_held_totals"] {
-			behind = append(behind, held.Key())
-		}
-		return len(behind) == 0
+		return behind == nil
 	})
 	var events uint64
 	for _, p := range s.ports {
