@@ -131,7 +131,8 @@ func (r *Reader) usePorts(attached []attachment) {
 		facts.Switchdev, facts.Physical = true, a.physical
 		var p *portReader
 		if i := slices.IndexFunc(earlier, func(p *portReader) bool { return p.id.Port == a.number && p.role == facts.Role() }); i >= 0 {
-			p, earlier = earlier[i], slices.Delete(earlier, i, i+1)
+			p = earlier[i]
+			earlier = slices.Delete(earlier, i, i+1)
 		} else {
 			p = newPortReader(r, a.number, facts.Role())
 		}

@@ -98,7 +98,7 @@ func (b *builder) device(t *counters.Totals, now time.Time) {
 		port := b.with(l, "port", strconv.Itoa(int(p.Number)))
 		b.set(portRole, 1, port, "role", string(p.Role))
 		if p.Role == role.Representor {
-			b.netdevs(p.Netdevs, port)
+			b.addCounters(nameList{kind: portTotals}, p.Counters, port)
 			continue
 		}
 		if p.MTU > 0 {
