@@ -80,6 +80,10 @@ func (h *Host) ReadInStages(device counters.Device, _ counters.Scope, _ ...count
 	steps := pace((t + 0.8*(1+math.Sin(t/7+float64(i)))) / recordedSeconds)
 
 	r.Results = slices.DeleteFunc(slices.Clone(r.Results), func(r counters.Result) bool { return !slices.Contains(on, r.Collector) })
+	for i := range r.Results {
+		// The recorded times are the emulator's, and the scheduler would rest for as long.
+		r.Results[i].Duration = time.Millisecond
+	}
 	r.Ports = slices.Clone(r.Ports)
 	for j := range r.Ports {
 		steps.port(&r.Ports[j], h.first.Readings[i].Ports[j])
