@@ -30,7 +30,7 @@ unit-test:
 	go test -race -bench=. -benchtime=1x ./...
 
 # Every kernel runs even if one fails, and each line of output begins with its kernel.
-lab-test: build
+lab-test: build build/prometheus
 	printf '%s\n' $(KERNELS) | xargs -P $(JOBS) -I @ bash -o pipefail -c '$(MAKE) -s kernel-test KERNEL=@ 2>&1 | sed -u "s/^/@: /"'
 
 kernel-test:
