@@ -62,6 +62,8 @@ func (t *trial) judgeExpectations() {
 	if t.allMet = m.fill(t.Expect); t.allMet {
 		return
 	}
+	// What cannot be seen gets the benefit of the doubt: first the devices in pods,
+	// and then the ports of which a value is unknown.
 	for _, f := range t.now.OtherFunctions {
 		for i, e := range t.Expect {
 			m.meets[i] = append(m.meets[i], isLent(f) && t.lentFits(f, e))
@@ -69,8 +71,21 @@ func (t *trial) judgeExpectations() {
 	}
 	m.fill(t.Expect)
 	for i, e := range t.Expect {
+		for c, u := range t.uplinks {
+			m.meets[i][c] = m.meets[i][c] || e.fits(u.known) && e.shortfall(u).unknown
+		}
+	}
+	m.fill(t.Expect)
+	for i, e := range t.Expect {
 		if m.found[i] < e.Ports {
 			t.verdict.Add(t.unmet(m, i))
+			continue
+		}
+		for c, u := range t.uplinks {
+			if holder, held := m.holder[c]; held && holder == i && e.shortfall(u).unknown {
+				t.addToPort(u, Finding{Severity: Unknown, Rule: RuleExpectation,
+					Reason: fmt.Sprintf("%s; expected %v", e.shortfall(u).reason, e), Remedy: e.shortfall(u).remedy})
+			}
 		}
 	}
 }
@@ -90,7 +105,6 @@ func (t *trial) unmet(m *matching, expectation int) Finding {
 		Remedy:  "Look in the kernel log and in lspci for the cards that are missing."}
 	var counted, short []*uplink
 	var details []string
-	mayMeet := 0
 	for c, u := range t.uplinks {
 		holder, held := m.holder[c]
 		switch s := e.shortfall(u); {
@@ -101,14 +115,7 @@ func (t *trial) unmet(m *matching, expectation int) Finding {
 			details = append(details, fmt.Sprintf("%s counts for %v", u.place(), t.Expect[holder]))
 		case !held:
 			short, details = append(short, u), append(details, u.place()+": "+s.reason)
-			if s.unknown {
-				mayMeet++
-			}
 		}
-	}
-	if m.found[expectation]+mayMeet >= e.Ports {
-		f.Severity = Unknown
-		short = slices.DeleteFunc(short, func(u *uplink) bool { return !e.shortfall(u).unknown })
 	}
 	if u := likeliestCulprit(short, counted); u != nil {
 		s := e.shortfall(u)
