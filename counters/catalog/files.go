@@ -14,7 +14,7 @@ var fileEntries = []Entry{
 	{Name: "unicast_rcv_packets", Unit: Packets, Meaning: "Unicast packets received."},
 	{Name: "multicast_xmit_packets", Unit: Packets, Meaning: "Multicast packets sent."},
 	{Name: "multicast_rcv_packets", Unit: Packets, Meaning: "Multicast packets received."},
-	{Name: XmitWait, Bits: 32, Unit: Ticks, End: Outbound, Meaning: "Ticks in which the port had data to send and could not."},
+	{Name: XmitWait, Bits: 32, Unit: Ticks, Class: Congestion, End: Outbound, Meaning: "Ticks in which the port had data to send and could not."},
 	{Name: "link_downed", Bits: 8, Class: Flap, End: Link, Remedy: checkCable, Meaning: "Times that the link could not recover and went down."},
 	{Name: "link_error_recovery", Bits: 8, Class: Warning, End: Link, Remedy: checkCable, Meaning: "Times that the link retrained without going down."},
 	{Name: "symbol_error", Bits: 16, Class: Warning, End: Link, Remedy: checkCable, Meaning: "Minor errors seen on the link's lanes."},

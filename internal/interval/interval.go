@@ -63,11 +63,12 @@ func (in *Interval) Add(s snapshot.Snapshot) counters.Report {
 	return report
 }
 
-// Restart begins a new interval at the last snapshot.
+// Restart begins a new interval at the last snapshot. The Ports of the old one stay
+// as they are.
 func (in *Interval) Restart() {
 	for _, d := range in.devices {
-		for _, p := range d.ports {
-			*p = Port{First: p.known, known: p.known, read: p.read}
+		for number, p := range d.ports {
+			d.ports[number] = &Port{First: p.known, known: p.known, read: p.read}
 		}
 	}
 }

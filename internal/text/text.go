@@ -31,23 +31,3 @@ func Printable(s string) string {
 	}
 	return b.String()
 }
-
-// Count returns a number with its noun: "1 port", "2 ports".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// Bytes returns a size in decimal units: "512 B", "1.50 GB".
-func Bytes(n uint64) string {
-	size, prefixes := float64(n), "kMGTPE"
-	if size < 1000 {
-		return fmt.Sprintf("%d B", n)
-	}
-	for size /= 1000; size >= 999.995; size /= 1000 {
-		prefixes = prefixes[1:]
-	}
-	return fmt.Sprintf("%.2f %cB", size, prefixes[0])
-}
