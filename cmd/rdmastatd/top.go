@@ -14,7 +14,7 @@ import (
 
 func showTop(c *config.Config) error {
 	read := c.Read
-	read.Repeated, read.Resources = true, false
+	read.Repeated, read.Link, read.Resources = true, true, false
 	interactive := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb"
 	// The owners are behind a key, and it is the user's own terminal.
 	read.Owners = read.Owners || interactive
@@ -26,7 +26,7 @@ func showTop(c *config.Config) error {
 
 	// A hung device may delay one refresh, and that by little.
 	timeout := min(read.Timeout, max(c.Top.Interval, time.Second))
-	feed := top.Feed{Interval: c.Top.Interval, Owners: read.Limits(), Read: func() (snapshot.Snapshot, error) {
+	feed := top.Feed{Interval: c.Top.Interval, MaxOwners: read.Limits().Max, Expect: c.Check.Expect, Read: func() (snapshot.Snapshot, error) {
 		return p.Read(time.Now().Add(timeout))
 	}}
 	if interactive {

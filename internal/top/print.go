@@ -3,6 +3,7 @@ package top
 import (
 	"fmt"
 	"io"
+	"strings"
 )
 
 // plainWidth leaves room for any device name.
@@ -34,9 +35,9 @@ func Print(w io.Writer, feed Feed, count int) error {
 }
 
 func (t table) appendTo(b []byte) []byte {
-	b = fmt.Appendln(b, t.heading)
+	b = fmt.Appendln(b, strings.TrimRight(t.heading, " "))
 	for _, l := range t.lines {
-		b = fmt.Appendln(b, l.text)
+		b = fmt.Appendln(b, strings.TrimRight(l.text, " "))
 	}
 	return b
 }

@@ -2,20 +2,26 @@
 package top
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/counters"
-	"github.com/rdmastatd/rdmastatd/counters/catalog"
+	"github.com/rdmastatd/rdmastatd/counters/role"
+	"github.com/rdmastatd/rdmastatd/internal/check/rules"
+	"github.com/rdmastatd/rdmastatd/internal/diagnose"
+	"github.com/rdmastatd/rdmastatd/internal/interval"
 	"github.com/rdmastatd/rdmastatd/internal/snapshot"
-	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
 
 // A Feed is where the table's snapshots come from.
 type Feed struct {
 	Read     func() (snapshot.Snapshot, error)
 	Interval time.Duration
-	Owners   counters.OwnerLimits
+	// MaxOwners is the most owners to show on a port.
+	MaxOwners int
+	Expect    []rules.Expectation
 }
 
 // A frame is one refresh.
@@ -24,41 +30,18 @@ type frame struct {
 	demo bool
 	time time.Time
 	rows []row
-	err  error
+	// problem is a finding that is about no row.
+	problem string
+	err     error
 }
-
-// A rate is a number that may not be known.
-type rate struct {
-	value float64
-	known bool
-}
-
-func (r *rate) add(value float64) { r.value, r.known = r.value+value, true }
 
 // A row is one port, or a device whose ports could not be read.
 type row struct {
-	device string
-	port   uint32
-	state  string
-	// problem says what is wrong with the port, or with reading it.
-	problem string
-	// Rates are per second. tx, rx and line are in bits, and pause is the share of
-	// the time that the most paused priority stood still.
-	line, tx, rx, errors, congestion, pause rate
-	seconds                                 float64
-	changes                                 []counters.Change
-	holders                                 []counters.Owner
-	owners                                  []ownerRow
-}
-
-type ownerRow struct {
-	owner            counters.Owner
-	errors, requests rate
-}
-
-// utilisation is the busier direction's share of the line rate.
-func (r row) utilisation() rate {
-	return rate{max(r.tx.value, r.rx.value) / max(r.line.value, 1), r.line.known && r.tx.known}
+	*diagnose.Port
+	name, state string
+	trouble     trouble
+	// why says why the row stands out.
+	why string
 }
 
 // A trouble is how much a row should stand out.
@@ -71,39 +54,24 @@ const (
 	broken
 )
 
-// strainedPause is the share of paused time at which operators open a ticket.
-const strainedPause = 0.05
-
-func (r row) trouble() trouble {
-	switch {
-	case r.problem != "" || slices.ContainsFunc(r.changes, func(c counters.Change) bool {
-		return c.Rise > 0 && (c.Entry.Class == catalog.Flap || c.Entry.Class == catalog.Fault)
-	}):
-		return broken
-	case r.errors.value > 0 || r.pause.value >= strainedPause:
-		return strained
-	case r.state != rdmanl.PortActive.String() && r.state != "":
-		return idle
-	}
-	return fine
-}
-
 // A meter turns successive snapshots into frames.
 type meter struct {
-	feed    Feed
-	devices map[uint64]*history
+	interval interval.Interval
+	judge    rules.Judge
+	// ports has the numbers of each registration's ports, for when it does not answer.
+	ports map[uint64][]uint32
 }
 
-type history struct {
-	ledger counters.Ledger
-	last   counters.Totals
-	// wasActive tells a port that went down from one that is not in use.
-	wasActive map[uint32]bool
+func newMeter(f Feed) *meter {
+	return &meter{
+		interval: interval.Interval{Owners: counters.OwnerLimits{Max: f.MaxOwners, Names: dynamicNames()}},
+		judge:    rules.Judge{Criteria: rules.Criteria{Expect: f.Expect}},
+	}
 }
 
 // frames reads at each interval until yield returns false.
 func (f Feed) frames(yield func(frame) bool) {
-	m := meter{feed: f}
+	m := newMeter(f)
 	tick := time.NewTicker(f.Interval)
 	defer tick.Stop()
 	for yield(m.next(f.Read())) {
@@ -115,106 +83,91 @@ func (m *meter) next(s snapshot.Snapshot, err error) frame {
 	if err != nil {
 		return frame{time: time.Now(), err: err}
 	}
-	f := frame{host: s.Hostname, demo: s.Demo, time: s.Time}
-	devices := make(map[uint64]*history, len(s.Readings))
-	for i := range s.Readings {
-		r := &s.Readings[i]
-		h := m.devices[r.Device.Registration]
-		if h == nil {
-			h = &history{ledger: counters.Ledger{Owners: m.feed.Owners}, wasActive: map[uint32]bool{}}
+	m.interval.Restart()
+	now := m.interval.Add(s)
+	m.judge.Observe(now)
+	verdict := m.judge.Verdict(now, &m.interval)
+	all := diagnose.Ports(now, &m.interval, verdict)
+
+	f, rest, ports := frame{host: s.Hostname, demo: s.Demo, time: s.Time}, all, map[uint64][]uint32{}
+	for i := range now.Devices {
+		d := &now.Devices[i]
+		registration := d.Reading.Device.Registration
+		if len(d.Ports) == 0 {
+			ports[registration] = m.ports[registration]
+			f.rows = append(f.rows, silentRows(d, ports[registration])...)
 		}
-		devices[r.Device.Registration] = h
-		if len(r.Ports) == 0 {
-			f.rows = append(f.rows, h.silentRows(r)...)
-			continue
+		for ; len(rest) > 0 && rest[0].Device == d; rest = rest[1:] {
+			f.rows, ports[registration] = append(f.rows, newRow(rest[0], all)), append(ports[registration], rest[0].Now.Number)
 		}
-		totals := h.ledger.Apply(r)
-		for j := range totals.Ports {
-			f.rows = append(f.rows, h.row(totals, j))
-		}
-		h.last = totals
 	}
-	m.devices = devices
+	for _, finding := range verdict.Findings {
+		if finding.Rule == rules.RuleDeviceGone {
+			f.rows = append(f.rows, row{Port: emptyPort(&counters.Totals{}), name: finding.Device, state: "GONE", trouble: troubleOf(finding), why: finding.Reason})
+		} else if finding.Device == "" {
+			f.problem = cmp.Or(f.problem, finding.Reason)
+		}
+	}
+	m.ports = ports
 	return f
 }
 
+func emptyPort(d *counters.Totals) *diagnose.Port {
+	return &diagnose.Port{Device: d, Now: &counters.PortTotals{Port: &counters.Port{}}}
+}
+
 // silentRows keeps the rows of a device that does not answer.
-func (h *history) silentRows(r *counters.Reading) []row {
-	silent := row{device: r.Device.Name, state: "HUNG", problem: r.Failure(counters.CollectHardware)}
-	if silent.problem != counters.NoAnswer {
+func silentRows(d *counters.Totals, ports []uint32) (rows []row) {
+	silent := row{Port: emptyPort(d), state: "HUNG", trouble: broken, why: d.Reading.Failure(counters.CollectHardware)}
+	if silent.why != counters.NoAnswer {
 		silent.state = "FAILED"
 	}
-	if len(h.last.Ports) == 0 {
-		return []row{silent}
+	if len(ports) == 0 {
+		ports = []uint32{0}
 	}
-	var rows []row
-	for _, p := range h.last.Ports {
-		silent.port = p.Number
+	for _, port := range ports {
+		silent.name = rules.Place(d.Reading.Device.Name, port)
 		rows = append(rows, silent)
 	}
 	return rows
 }
 
-func (h *history) row(now counters.Totals, port int) row {
-	before, p := h.last, now.Ports[port]
-	r := row{device: now.Reading.Device.Name, port: p.Number, holders: now.Holders}
-	if p.Link != nil {
-		r.state, r.line = p.Link.State.String(), rate{8 * p.Link.BytesPerSecond, p.Link.BytesPerSecond > 0}
-		if p.Link.State == rdmanl.PortActive {
-			h.wasActive[p.Number] = true
-		} else if h.wasActive[p.Number] {
-			r.problem = "the port was active and is not now"
-		}
+func troubleOf(f rules.Finding) trouble {
+	if f.Severity == rules.Warning {
+		return strained
 	}
-	if p.Hardware.Error != "" {
-		r.state, r.problem = "FAILED", p.Hardware.Error
-	} else if p.Hardware.Path == counters.SafeAfterMismatch {
-		r.state, r.problem = "LAYOUT", "a dynamic counter's layout is not the default's; see rdmastatd check"
-	}
-	if port >= len(before.Ports) {
-		return r
-	}
-	if r.seconds = now.Reading.Time.Sub(before.Reading.Time).Seconds(); r.seconds > 0 {
-		r.measure(before.Ports[port], p)
-	}
-	return r
+	return broken
 }
 
-func (r *row) measure(before, now counters.PortTotals) {
-	r.changes = counters.Changes(before, now)
-	for _, c := range r.changes {
-		perSecond := float64(c.Rise) / r.seconds
-		switch class := c.Entry.Class; {
-		case c.Name == catalog.XmitData:
-			r.tx.add(perSecond * catalog.WordSize * 8)
-		case c.Name == catalog.RcvData:
-			r.rx.add(perSecond * catalog.WordSize * 8)
-		case class.IsError():
-			r.errors.add(perSecond)
-		case class == catalog.Congestion:
-			r.congestion.add(perSecond)
-		case class == catalog.PauseTime:
-			r.pause = rate{max(r.pause.value, perSecond/1e6), true}
-		}
+func newRow(p *diagnose.Port, all []*diagnose.Port) row {
+	r, link := row{Port: p, name: p.Name()}, p.Now.Link
+	if link != nil {
+		r.state = link.State.String()
 	}
-	for _, sum := range now.Owners {
-		var earlier counters.Values
-		if i := slices.IndexFunc(before.Owners, func(o counters.OwnerSum) bool { return o.Owner == sum.Owner }); i >= 0 {
-			earlier = before.Owners[i].Values
-		}
-		o := ownerRow{owner: sum.Owner}
-		for name, value := range sum.All() {
-			if len(before.Hardware.Samples) == 0 || before.Hardware.Path == counters.SafeAfterMismatch {
-				break // its sums were withheld, so no rate is known
-			}
-			then, _ := earlier.Get(name)
-			perSecond := float64(value-min(then, value)) / r.seconds
-			if entry, _ := catalog.Lookup(name); entry.Class.IsError() {
-				o.errors.add(perSecond)
-			} else if entry.Group == catalog.Q {
-				o.requests.add(perSecond)
-			}
-		}
-		r.owners = append(r.owners, o)
+	if p.Now.Hardware.Error != "" {
+		r.state = "FAILED"
+	} else if p.Now.Hardware.Path == counters.SafeAfterMismatch {
+		r.state = "LAYOUT"
 	}
+	// A counter that stays saturated or hidden would mark its row for ever.
+	findings := slices.DeleteFunc(slices.Clone(p.Findings), func(f rules.Finding) bool {
+		return f.Rule == rules.RuleSaturated || f.Rule == rules.RuleBaseline || p.Now.Hidden && f.Rule == rules.RuleUnreadable
+	})
+	rate, isSlower := p.SiblingsRate(all)
+	switch {
+	case len(findings) > 0 && findings[0].Severity != rules.Warning:
+		r.trouble, r.why = broken, findings[0].Reason
+	case len(p.Diagnoses) > 0:
+		d := p.Diagnoses[0]
+		r.trouble, r.why = strained, fmt.Sprintf("likely the %s: %s. %s", d.Cause, d.Evidence[0], d.Action)
+	case len(findings) > 0:
+		r.trouble, r.why = strained, findings[0].Reason
+	case isSlower:
+		r.trouble, r.why = strained, fmt.Sprintf("it runs at %s, and a sibling at %g Gb/sec", link.Speed, rate*8/1e9)
+	case link != nil && !link.IsActive() && p.Now.Role == role.Uplink && !link.Lent:
+		r.trouble, r.why = strained, "it has not been active since top began"
+	case link != nil && !link.IsActive():
+		r.trouble = idle
+	}
+	return r
 }

@@ -1,7 +1,6 @@
 package top
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/signal"
@@ -121,14 +120,14 @@ func (v *view) content(width int) (t table, note func(line int) string, keys str
 	}
 	switch v.page {
 	case countersPage:
-		var opened row
-		if i := slices.IndexFunc(v.frame.rows, func(r row) bool { return r.name() == v.opened }); i >= 0 {
+		opened := row{Port: emptyPort(nil)}
+		if i := slices.IndexFunc(v.frame.rows, func(r row) bool { return r.name == v.opened }); i >= 0 {
 			opened = v.frame.rows[i]
 		}
 		t, changes := counterTable(opened)
 		return t, func(i int) string {
 			if i >= len(changes) {
-				return opened.problem
+				return opened.why
 			}
 			e := changes[i].Entry
 			if e.End != "" {
@@ -138,7 +137,7 @@ func (v *view) content(width int) (t table, note func(line int) string, keys str
 		}, "q quit  Esc back  o owners"
 	case ownersPage:
 		t, keys = ownerTable(rows, width), "q quit  Esc back  "+keys
-		note = func(int) string { return "Rates by owner need rdmastatd qp-counters on, before the job starts." }
+		note = func(int) string { return ownersNote(rows) }
 	default:
 		t, keys = portTable(rows, width), "q quit  Enter counters  o owners  "+keys
 		note = func(i int) string {
@@ -154,16 +153,18 @@ func (v *view) content(width int) (t table, note func(line int) string, keys str
 	return t, note, keys
 }
 
-// note says why a row stands out.
+// note says why a row stands out, and which of its errors are rising.
 func (r row) note() string {
 	var rising []string
-	for _, c := range r.changes {
+	for _, c := range r.Changes() {
 		if c.Rise > 0 && c.Entry.Class.IsError() {
 			rising = append(rising, fmt.Sprintf("%s +%d", c.Name, c.Rise))
 		}
 	}
-	if why := cmp.Or(r.problem, strings.Join(rising, ", ")); why != "" {
-		return r.name() + ": " + why
+	if r.why != "" && rising != nil {
+		return fmt.Sprintf("%s: %s (%s)", r.name, r.why, strings.Join(rising, ", "))
+	} else if why := r.why + strings.Join(rising, ", "); why != "" {
+		return r.name + ": " + why
 	}
 	return ""
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/internal/diagnose"
 	"github.com/rdmastatd/rdmastatd/internal/text"
 )
 
@@ -27,48 +28,69 @@ type table struct {
 // A column is one of the port table's numbers.
 type column struct {
 	title  string
-	value  func(row) rate
+	width  int
+	value  func(row) diagnose.Measure
 	format func(float64) string
 }
 
 var columns = []column{
-	{"TX Gb/s", func(r row) rate { return r.tx }, gigabits},
-	{"RX Gb/s", func(r row) rate { return r.rx }, gigabits},
-	{"LINE%", row.utilisation, percent},
-	{"ERR/s", func(r row) rate { return r.errors }, compact},
-	{"CONG/s", func(r row) rate { return r.congestion }, compact},
-	{"PAUSE%", func(r row) rate { return r.pause }, percent},
+	{"TX Gb/s", 8, func(r row) diagnose.Measure { return r.Sent.Per(r.Seconds) }, gigabits},
+	{"RX Gb/s", 8, func(r row) diagnose.Measure { return r.Received.Per(r.Seconds) }, gigabits},
+	{"LINE%", 6, row.Utilization, text.Percent},
+	{"ERR/s", 7, func(r row) diagnose.Measure { return r.Errors.Per(r.Seconds) }, text.Compact},
+	{"CONG/s", 7, func(r row) diagnose.Measure { return r.Congestion.Per(r.Seconds) }, text.Compact},
+	{"PAUSE%", 7, func(r row) diagnose.Measure { return r.RxPause.Max(r.TxPause) }, text.Percent},
+}
+
+// A label is one of the port table's columns of words, which follow the numbers.
+type label struct {
+	title string
+	value func(row) string
+}
+
+// labels are shown for as long as there is room. 80 columns have it for the first two.
+var labels = []label{
+	{"DIR", row.pauseDirection}, {"CAUSE", row.causes},
+	{"RATE", row.lineRate},
+	{"INTERFACE", func(r row) string { return cmp.Or(r.Now.Link, &counters.Link{}).Netdev }},
+	{"HOLDER", row.holder},
 }
 
 const (
 	numberWidth = 8
 	stateWidth  = 7
-	// fixedWidth is the mark, the state and the numbers.
-	fixedWidth = 2 + 1 + stateWidth + 6*numberWidth
+	// fixedWidth is the mark, the state, the numbers and the first two labels.
+	fixedWidth = 2 + 1 + stateWidth + 43 + len(" DIR application")
+	// maxLabelWidth is room for a pod's UID and its kind.
+	maxLabelWidth = 44
 )
 
-func gigabits(bits float64) string { return fmt.Sprintf("%.1f", bits/1e9) }
-func percent(share float64) string { return fmt.Sprintf("%.1f", 100*share) }
+func gigabits(bytes float64) string { return fmt.Sprintf("%.1f", bytes*8/1e9) }
 
-// compact writes a rate in at most 6 characters.
-func compact(n float64) string {
-	prefix := ""
-	for _, next := range []string{"k", "M", "G", "T", "P", "E"} {
-		if n >= 999.95 {
-			n, prefix = n/1000, next
-		}
+// pauseDirection is rx if the switch paused the port more than the port did the switch.
+func (r row) pauseDirection() string {
+	switch {
+	case r.TxPause.Value > r.RxPause.Value:
+		return "tx"
+	case r.RxPause.Value > 0:
+		return "rx"
 	}
-	if n == 0 {
-		return "0"
-	}
-	return fmt.Sprintf("%.1f%s", n, prefix)
+	return ""
 }
 
-func (r rate) format(format func(float64) string) string {
-	if !r.known {
-		return "-"
+func (r row) lineRate() string {
+	if r.LineRate() == 0 {
+		return ""
 	}
-	return format(r.value)
+	return fmt.Sprintf("%gG", r.LineRate()*8/1e9)
+}
+
+func (r row) causes() string {
+	var causes []string
+	for _, d := range r.Diagnoses {
+		causes = append(causes, string(d.Cause))
+	}
+	return strings.Join(causes, ",")
 }
 
 // fit pads or cuts untrusted text to a width in cells. A cut keeps the end,
@@ -84,38 +106,42 @@ func fit(s string, width int) string {
 	return s + strings.Repeat(" ", max(0, width-uniseg.StringWidth(s)))
 }
 
-func (r row) name() string {
-	if r.port == 0 {
-		return r.device
-	}
-	return fmt.Sprintf("%s/%d", r.device, r.port)
-}
-
 // mark shows trouble where there is no colour.
 func (t trouble) mark() string { return [...]string{"  ", "  ", "* ", "! "}[t] }
 
-// nameWidth is the width of the first column: what the names need, if it is there.
-func nameWidth(rows []row, available int) int {
-	width := len("PORT")
+// widthOf returns the width that a column of words needs, up to a limit.
+func widthOf(title string, rows []row, value func(row) string, limit int) int {
+	width := 0
 	for _, r := range rows {
-		width = max(width, uniseg.StringWidth(text.Printable(r.name())))
+		width = max(width, uniseg.StringWidth(text.Printable(value(r))))
 	}
-	return max(min(width, available), len("PORT"))
+	return max(min(width, limit), len(title))
 }
 
 func portTable(rows []row, width int) table {
-	names := nameWidth(rows, width-fixedWidth)
+	names := widthOf("PORT", rows, func(r row) string { return r.name }, width-fixedWidth)
 	t := table{heading: "  " + fit("PORT", names) + " " + fit("STATE", stateWidth)}
-	for _, c := range columns {
-		t.heading += fmt.Sprintf("%*s", numberWidth, c.title)
-	}
 	for _, r := range rows {
-		trouble := r.trouble()
-		s := fmt.Appendf(nil, "%s%s %-*.*s", trouble.mark(), fit(r.name(), names), stateWidth, stateWidth, cmp.Or(r.state, "-"))
-		for _, c := range columns {
-			s = fmt.Appendf(s, "%*s", numberWidth, c.value(r).format(c.format))
+		t.lines = append(t.lines, line{fmt.Sprintf("%s%s %-*.*s", r.trouble.mark(), fit(r.name, names), stateWidth, stateWidth, cmp.Or(r.state, "-")), r.trouble})
+	}
+	for _, c := range columns {
+		t.heading += fmt.Sprintf("%*s", c.width, c.title)
+		for i, r := range rows {
+			t.lines[i].text += fmt.Sprintf("%*s", c.width, c.value(r).Format(c.format))
 		}
-		t.lines = append(t.lines, line{string(s), trouble})
+	}
+	for n, l := range labels {
+		labelWidth := widthOf(l.title, rows, l.value, maxLabelWidth)
+		if l.title == "CAUSE" { // so that the columns after it stay put
+			labelWidth = max(labelWidth, len(diagnose.Application))
+		}
+		if n >= 2 && len(t.heading)+1+labelWidth > width {
+			break
+		}
+		t.heading += " " + fit(l.title, labelWidth)
+		for i, r := range rows {
+			t.lines[i].text += " " + fit(cmp.Or(l.value(r), "-"), labelWidth)
+		}
 	}
 	return t
 }
@@ -123,7 +149,7 @@ func portTable(rows []row, width int) table {
 // counterTable lists a port's counters, those that are rising first, and
 // returns them in the order of its lines.
 func counterTable(r row) (table, []counters.Change) {
-	changes := slices.Clone(r.changes)
+	changes := slices.Clone(r.Changes())
 	weight := func(c counters.Change) int {
 		switch {
 		case c.Rise > 0 && c.Entry.Class.IsError():
@@ -141,41 +167,10 @@ func counterTable(r row) (table, []counters.Change) {
 	for _, c := range changes {
 		trouble := [...]trouble{strained, fine, fine, idle}[weight(c)]
 		t.lines = append(t.lines, line{fmt.Sprintf("%s%s%*s%*s  %s", trouble.mark(), fit(c.Name, 31),
-			numberWidth, rate{float64(c.Rise) / r.seconds, !c.Entry.Gauge}.format(compact),
-			numberWidth, strings.TrimSuffix(compact(float64(c.Value)), ".0"), c.Entry.Meaning), trouble})
+			numberWidth, diagnose.Measure{Value: float64(c.Rise), Known: !c.Entry.Gauge}.Per(r.Seconds).Format(text.Compact),
+			numberWidth, strings.TrimSuffix(text.Compact(float64(c.Value)), ".0"), c.Entry.Meaning), trouble})
 	}
 	return t, changes
-}
-
-func ownerTable(rows []row, width int) table {
-	const kindWidth, uidWidth = 10, 7
-	names := nameWidth(rows, 20)
-	ownerWidth := min(max(width-2-names-1-kindWidth-uidWidth-2*numberWidth, 8), 65)
-	format := func(mark, port, kind, owner, uid, errors, requests string) string {
-		return fmt.Sprintf("%s%s %s%s%*s%*s%*s", mark, fit(port, names), fit(kind, kindWidth), fit(owner, ownerWidth),
-			uidWidth, text.Printable(uid), numberWidth, errors, numberWidth, requests)
-	}
-	t := table{heading: format("  ", "PORT", "KIND", "OWNER", "UID", "ERR/s", "REQ/s")}
-	for _, r := range rows {
-		owners := slices.Clone(r.owners)
-		for _, h := range r.holders {
-			i := slices.IndexFunc(owners, func(o ownerRow) bool { return o.owner == h || o.owner == counters.Owner{Kind: h.Kind, Name: h.Name} })
-			if i < 0 {
-				owners = append(owners, ownerRow{owner: h})
-			} else {
-				owners[i].owner = h
-			}
-		}
-		for _, o := range owners {
-			trouble := fine
-			if o.errors.value > 0 {
-				trouble = strained
-			}
-			t.lines = append(t.lines, line{format(trouble.mark(), r.name(), string(o.owner.Kind), o.owner.Name, o.owner.UID,
-				o.errors.format(compact), o.requests.format(compact)), trouble})
-		}
-	}
-	return t
 }
 
 func (f frame) title() string {
@@ -186,12 +181,15 @@ func (f frame) title() string {
 	s += "  " + f.time.Local().Format("15:04:05") + "  " + text.Count(len(f.rows), "port")
 	troubled := 0
 	for _, r := range f.rows {
-		if r.trouble() >= strained {
+		if r.trouble >= strained {
 			troubled++
 		}
 	}
 	if troubled > 0 {
 		s += fmt.Sprintf(", %d in trouble", troubled)
+	}
+	if f.problem != "" {
+		s += "; " + text.Printable(f.problem)
 	}
 	return s
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gdamore/tcell/v2"
 
 	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/counters/role"
 	"github.com/rdmastatd/rdmastatd/internal/snapshot"
 )
 
@@ -29,8 +30,8 @@ func host(seconds uint64) snapshot.Snapshot {
 		if i == lossy {
 			errors.Numbers[0] = (1<<32 - 1000 + 1500*seconds) % (1 << 32)
 		}
-		r := counters.Reading{Device: counters.Device{Name: fmt.Sprint("mlx5_", i), Registration: i, Driver: "mlx5_core"}, Time: s.Time, Ports: []counters.Port{{
-			Number:   1,
+		r := counters.Reading{Device: counters.Device{Name: fmt.Sprint("mlx5_", i), Address: fmt.Sprint(i), Registration: i, Driver: "mlx5_core"}, Time: s.Time, Ports: []counters.Port{{
+			Number: 1, Role: role.Uplink,
 			Hardware: counters.Hardware{Samples: []counters.Values{errors}, Dumps: []counters.Dump{{}}},
 			Link:     &counters.Link{State: 4, BytesPerSecond: 25e9},
 			Files:    counters.Values{Names: []string{"port_xmit_data"}, Numbers: counters.Numbers{i * seconds * 1e9 / 32}},
@@ -49,7 +50,7 @@ func host(seconds uint64) snapshot.Snapshot {
 
 func testFeed() Feed {
 	var seconds uint64
-	return Feed{Interval: time.Millisecond, Owners: counters.OwnerLimits{Max: 4}, Read: func() (snapshot.Snapshot, error) {
+	return Feed{Interval: time.Millisecond, MaxOwners: 4, Read: func() (snapshot.Snapshot, error) {
 		seconds += 2
 		return host(seconds - 2), nil
 	}}
@@ -67,23 +68,24 @@ func TestPrint(t *testing.T) {
 	if err := Print(&out, testFeed(), 2); err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, out.String(), `(?s)^(rdmastatd  n\\x1b .*128 ports, 2 in trouble\n.*\n\* mlx5_100/1 +ACTIVE +100\.0 +- +50\.0 +1\.5k +- +1\.0\n! mlx5_101/1 +HUNG( +-){6}\n.*){2}$`)
+	wantText(t, out.String(), `(?s)^(rdmastatd  n\\x1b .*128 ports, 2 in trouble\n.*\n\* mlx5_100/1 +ACTIVE +100\.0 +- +50\.0 +1\.5k +- +1\.0 rx +fabric +200G +- +-\n! mlx5_101/1 +HUNG( +-){11}\n.*){2}$`)
 }
 
 func TestAPortThatWentDownStaysMarked(t *testing.T) {
-	const unused, lost = 0, 1
-	var m meter
+	const unused, lost, slow = 0, 1, 2
+	m := newMeter(Feed{})
 	var f frame
 	for seconds := range uint64(4) {
 		s := host(seconds)
 		s.Readings[unused].Ports[0].Link.State = 1
+		s.Readings[slow].Ports[0].Link.BytesPerSecond /= 2
 		if seconds > 0 {
 			s.Readings[lost].Ports[0].Link.State = 1
 		}
 		f = m.next(s, nil)
 	}
-	if got := [2]trouble{f.rows[unused].trouble(), f.rows[lost].trouble()}; got != [2]trouble{idle, broken} {
-		t.Errorf("the unused and the lost port have the troubles %v", got)
+	if got := [3]trouble{f.rows[unused].trouble, f.rows[lost].trouble, f.rows[slow].trouble}; got != [3]trouble{strained, broken, strained} {
+		t.Errorf("the unused, the lost and the slow port have the troubles %v", got)
 	}
 }
 
@@ -94,17 +96,18 @@ func TestKeys(t *testing.T) {
 	}
 	defer screen.Fini()
 	screen.SetSize(80, 24)
-	m := meter{feed: testFeed()}
-	m.next(m.feed.Read())
-	v := view{order: byTrouble, frame: m.next(m.feed.Read())}
+	feed := testFeed()
+	m := newMeter(feed)
+	m.next(feed.Read())
+	v := view{order: byTrouble, frame: m.next(feed.Read())}
 
 	for _, step := range []struct{ keys, want string }{
-		{"", `PAUSE% *\n! mlx5_101/1 +HUNG.*\n\* mlx5_100/1 .*\n  mlx5_0/1 (?s:.*)\n  <.* ends in 7\\x07/1 ACTIVE .* 1\.0\n(?s:.*)did not answer`},
+		{"", `PAUSE% DIR CAUSE *\n! mlx5_101/1 +HUNG.*\n\* mlx5_100/1 .*\n  mlx5_0/1 (?s:.*)\n  <.* 7\\x07/1 ACTIVE .* 1\.0 rx +- *\n(?s:.*)did not answer`},
 		{"G", `\(111-128 of 128\)(?s:.*)mlx5_127/1`},
-		{"gs", `PAUSE% *\n  mlx5_127/1 (?s:.*)sort: TX Gb/s`},
-		{"r/_100\r", `PAUSE% *\n\* mlx5_100/1 .*\n *\n(?s:.*)packet_seq_err \+3000`},
+		{"gs", `PAUSE% DIR CAUSE *\n  mlx5_127/1 (?s:.*)sort: TX Gb/s`},
+		{"r/_100\r", `PAUSE% DIR CAUSE *\n\* mlx5_100/1 .*\n *\n(?s:.*)packet_seq_err \+3000`},
 		{"\r", `MEANING *\n\* packet_seq_err +1\.5k +4\.3G  Times that(?s:.*)4294969296 in all.*(?s:.*)Points to`},
-		{"\x1b\x1bo", `process +\\x1b\[2Jx +5 `},
+		{"\x1b\x1bo", `process +\\x1b\[2Jx +5 +0 `},
 	} {
 		for _, r := range step.keys {
 			if v.press(tcell.NewEventKey(tcell.KeyRune, r, 0), 18) {

@@ -39,15 +39,15 @@ type view struct {
 }
 
 func (v *view) rows() []row {
-	rows := slices.DeleteFunc(slices.Clone(v.frame.rows), func(r row) bool { return !strings.Contains(r.name(), v.filter) })
+	rows := slices.DeleteFunc(slices.Clone(v.frame.rows), func(r row) bool { return !strings.Contains(r.name, v.filter) })
 	slices.SortStableFunc(rows, func(a, b row) int {
 		switch v.order {
 		case byName: // as they are listed
 			return 0
 		case byTrouble:
-			return cmp.Compare(max(b.trouble(), idle), max(a.trouble(), idle))
+			return cmp.Compare(max(b.trouble, idle), max(a.trouble, idle))
 		}
-		return cmp.Compare(columns[v.order].value(b).value, columns[v.order].value(a).value)
+		return cmp.Compare(columns[v.order].value(b).Value, columns[v.order].value(a).Value)
 	})
 	if v.reversed {
 		slices.Reverse(rows)
@@ -92,7 +92,7 @@ func (v *view) press(key *tcell.EventKey, pageSize int) (quit bool) {
 		*cursor = 1 << 30
 	case k == tcell.KeyEnter && v.page == portsPage:
 		if rows := v.rows(); *cursor < len(rows) {
-			v.page, v.opened, v.cursor[countersPage] = countersPage, rows[*cursor].name(), 0
+			v.page, v.opened, v.cursor[countersPage] = countersPage, rows[*cursor].name, 0
 		}
 	case k == tcell.KeyEscape && v.page == portsPage:
 		v.filter = ""
