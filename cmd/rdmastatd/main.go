@@ -71,6 +71,8 @@ func run() error {
 		return serve(c)
 	case config.Check:
 		return runCheck(c)
+	case config.Report:
+		return printReport(c)
 	case config.CheckConfig:
 		return checkConfig(c)
 	case config.Snapshot:

@@ -51,7 +51,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 // with four devices, changed by words such as "2:link_downed=1" and "boot=other".
 // Devices 0 and 1 are RoCE at 400 Gb/s, 2 is InfiniBand at 400 and 3 at 200.
 func writeHost(ts *testscript.TestScript, _ bool, args []string) {
-	s := snapshot.Snapshot{Hostname: "node", BootID: "boot", Time: time.Now(), NetnsMode: "shared"}
+	s := snapshot.Snapshot{Hostname: "node", BootID: "boot", Time: clock(ts), NetnsMode: "shared"}
 	for i := range 4 {
 		s.Readings = append(s.Readings, healthyDevice(i))
 	}
@@ -84,6 +84,13 @@ func writeHost(ts *testscript.TestScript, _ bool, args []string) {
 	data, err := s.Encode()
 	ts.Check(err)
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), data, 0o644))
+}
+
+// clock returns a later time at each call of a script, by a step that is too small to show.
+func clock(ts *testscript.TestScript) time.Time {
+	steps := ts.Getenv("steps") + "."
+	ts.Setenv("steps", steps)
+	return time.Unix(1e9, int64(len(steps)))
 }
 
 const lent = "lent"

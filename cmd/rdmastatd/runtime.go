@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -20,8 +21,11 @@ func tuneRuntime() {
 		// its own waits for the runtime to take another's. More only cost memory.
 		runtime.GOMAXPROCS(counters.ParallelReads + 2)
 	}
-	// Huge pages would add half again to so small a heap.
-	_ = unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0)
+	// Huge pages would add half again to so small a heap. But a command that report
+	// runs would inherit the setting, and be the slower for it.
+	if !slices.Contains(os.Args, "--") {
+		_ = unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0)
+	}
 }
 
 // relaxTimers lets every timer run late by timerSlack. While a thread is in a

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
 	"time"
 
@@ -87,7 +88,7 @@ func (r *run) check() (rules.Verdict, error) {
 		base = openBaseline(r.Since, r.read.Timeout)
 		defer base.close()
 	}
-	source, err := open(r.read, r.From)
+	source, err := probe.Open(r.read, r.From)
 	if err != nil {
 		return rules.Verdict{}, err
 	}
@@ -124,21 +125,9 @@ func (r *run) check() (rules.Verdict, error) {
 
 // observe takes the next snapshot.
 func (r *run) observe(s snapshot.Snapshot) {
-	r.now = r.selected(s)
+	r.now = s.Selected(r.selects)
 	r.report = r.interval.Add(r.now)
 	r.judge.Observe(r.report)
-}
-
-// selected applies the filters to a snapshot, which a file has not been through.
-func (r *run) selected(s snapshot.Snapshot) snapshot.Snapshot {
-	s.OtherFunctions = slices.Clip(s.OtherFunctions)
-	s.Readings = slices.DeleteFunc(slices.Clone(s.Readings), func(reading counters.Reading) bool {
-		if !r.selects(reading.Device) {
-			s.OtherFunctions = append(s.OtherFunctions, counters.Function{Address: reading.Device.Address, Status: counters.Excluded})
-		}
-		return !r.selects(reading.Device)
-	})
-	return s
 }
 
 // validate checks the settings that name parts of the host.
@@ -173,9 +162,13 @@ func (r *run) unread(err error) (verdict rules.Verdict) {
 	return verdict
 }
 
+// directories matches those of the path that begins an error, to leave the first
+// line room for the cause.
+var directories = regexp.MustCompile(`^/\S*/`)
+
 // BadConfiguration is the finding for an error in the settings.
 func BadConfiguration(err error) rules.Finding {
-	return rules.Finding{Severity: rules.Unknown, Rule: rules.RuleConfiguration, Reason: "bad configuration: " + cause(err), Detail: err.Error(),
+	return rules.Finding{Severity: rules.Unknown, Rule: rules.RuleConfiguration, Reason: "bad configuration: " + directories.ReplaceAllString(cause(err), ""), Detail: err.Error(),
 		Remedy: "Mend it, and test it with rdmastatd check-config."}
 }
 

@@ -43,6 +43,14 @@ var commands = []command{
 	{CheckConfig, "Validate the configuration, and print what is in effect.",
 		"It exits 0 if the configuration is good, and 64 with the line and the cause if not.",
 		[]example{{"Test a file before it is installed", "rdmastatd check-config --config.file=new.yml"}}},
+	{Report, "Say what the network did during a command or an interval, and what held it back.",
+		"A command keeps its streams, signals and exit status, and the report goes to\n" +
+			"standard error. With --since or --window it goes to standard output, and the\nexit code is 0, or 2 if there is no report.",
+		[]example{
+			{"Find out why a job is slow", "rdmastatd report -- mpirun ./train"},
+			{"Look at the next ten seconds", "rdmastatd report --window=10s"},
+			{"Inside a Slurm job, look at the job so far", "rdmastatd report --since=/run/rdmastatd-jobs/$SLURM_JOB_ID.json"},
+		}},
 	{Snapshot, "Print the host's readings as JSON.",
 		"It exits 0 even if there is no device, or one cannot be read, which the snapshot\nthen says. It exits 2 if it has no snapshot to print.",
 		[]example{{"Keep a baseline for check --since, or a test case for check --from", "rdmastatd snapshot >before.json"}}},

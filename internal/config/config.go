@@ -35,6 +35,7 @@ const (
 	Serve       Command = "serve"
 	Check       Command = "check"
 	CheckConfig Command = "check-config"
+	Report      Command = "report"
 	Snapshot    Command = "snapshot"
 	Top         Command = "top"
 	QPCounters  Command = "qp-counters"
@@ -50,6 +51,8 @@ type Config struct {
 	// Action is the argument of qp-counters.
 	Action   Action
 	LogLevel slog.Level
+	// Wrapped is the command that report is to run.
+	Wrapped []string
 	// JSON is --format=json.
 	JSON bool
 	// Broken is what is wrong with the file or the environment, if --keep-going has
@@ -75,7 +78,7 @@ type ServeSettings struct {
 	Optional, Sums, Process bool
 }
 
-// CheckSettings is the settings of check.
+// CheckSettings is the settings of check. report shares those that name its interval.
 type CheckSettings struct {
 	check.Settings
 	UnknownOK, Suggest bool
@@ -95,6 +98,8 @@ func (c *Config) finish(onCommandLine func(name string) bool) error {
 		c.Read.Timeout = 5 * time.Second
 		if c.Command == Check {
 			c.Read.Timeout = 4 * time.Second // node-problem-detector and NHC allow 5
+		} else if len(c.Wrapped) > 0 {
+			c.Read.Timeout = 3 * time.Second // a hung card delays the command by this much
 		}
 	}
 	if !c.Check.Advance && !onCommandLine("hold") {
@@ -118,6 +123,9 @@ func (c *Config) finish(onCommandLine func(name string) bool) error {
 		{c.Check.Cable != nil && !c.Check.Compares(), "--cable needs --since=FILE or --window=DURATION"},
 		{c.Check.Suggest && (c.Check.Compares() || c.JSON), "--suggest prints YAML for the node as it is, so it takes no --since, --window or --format"},
 		{c.Command == QPCounters && c.Read.Demo, "qp-counters works on this host, so it has no --demo"},
+		{c.Command == Report && c.Check.Compares() == (len(c.Wrapped) > 0), "report needs one of --since=FILE, --window=DURATION and -- COMMAND"},
+		{c.Command == Report && c.Check.From != "" && c.Check.Since == "", "--from needs --since=FILE"},
+		{c.Command != Report && len(c.Wrapped) > 0, "only report takes a command after --"},
 		{c.Command == Serve && c.Serve.MetricsPath == c.Serve.HealthPath, "the metrics path and the health path are the same"},
 		{c.Command == Serve && len(c.Serve.Addresses) == 0 && !c.Serve.SystemdSocket, "web.listen-address is empty"},
 	}

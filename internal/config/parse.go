@@ -32,11 +32,14 @@ var generators = map[string]func(version string) string{
 // Parse returns the validated settings. Flags override rdma_exporter's
 // environment variables, and both override the configuration file.
 func Parse(p Program) (*Config, error) {
+	c := &Config{}
+	if i := slices.Index(p.Args, "--"); i >= 0 {
+		p.Args, c.Wrapped = p.Args[:i], p.Args[i+1:]
+	}
 	args, err := normalizeArgs(p.Args)
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{}
 	for flag, generate := range generators {
 		if slices.Contains(args, flag) {
 			_, err := io.WriteString(p.Out, generate(p.Version))
@@ -113,6 +116,8 @@ func (c *Config) parseFlags(p Program, args []string) ([]assignment, error) {
 	clauses[Serve].Default()
 	action := clauses[QPCounters].Arg("action", strings.Join(actions, "|")).Required().Enum(actions...)
 
+	withoutDashes := clauses[Report].Arg("command", "[-- COMMAND...]").Strings()
+
 	values := make([]flagValue, len(settings))
 	for i, s := range settings {
 		values[i].setting = s
@@ -138,6 +143,9 @@ func (c *Config) parseFlags(p Program, args []string) ([]assignment, error) {
 		return nil, fmt.Errorf("%w; see rdmastatd --help", err)
 	}
 	c.Command, c.Action = Command(name), Action(*action)
+	if len(*withoutDashes) > 0 {
+		return nil, fmt.Errorf("put -- before the command, as in: rdmastatd report -- %s", (*withoutDashes)[0])
+	}
 	var given []assignment
 	for _, v := range values {
 		if len(v.values) > 0 {

@@ -9,8 +9,11 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/rdmastatd/rdmastatd/counters"
 	"github.com/rdmastatd/rdmastatd/internal/demo"
@@ -38,6 +41,7 @@ func Source(settings scan.Settings, log *slog.Logger) (source scan.Source, bootI
 // gone, it stays until its firmware calls have ended, to record any timeout.
 func Serve(requests io.Reader, replies io.Writer) error {
 	signal.Ignore(syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	closeInherited()
 	var c child
 	defer c.close()
 	for decoder := json.NewDecoder(requests); ; {
@@ -53,6 +57,18 @@ func Serve(requests io.Reader, replies io.Writer) error {
 		}
 		if _, err := replies.Write(reply); err != nil {
 			return err
+		}
+	}
+}
+
+// closeInherited closes the descriptors that the parent had from its own caller, who
+// may be waiting for the end of a pipe. This process opens its own with FD_CLOEXEC.
+func closeInherited() {
+	entries, _ := os.ReadDir("/proc/self/fd") // it was started through /proc
+	for _, e := range entries {
+		fd, _ := strconv.Atoi(e.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > unix.Stderr && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd)
 		}
 	}
 }
@@ -138,7 +154,7 @@ func (c *child) answer(r request) ([]byte, error) {
 	if r.Settings.StatesOfSlow {
 		states = c.readStatesSoon(ctx, r)
 	}
-	readings, host, err := c.main.Scrape(ctx)
+	readings, host, err := c.main.Scrape(ctx, r.Only...)
 	second := states()
 	if err != nil {
 		return nil, err

@@ -12,14 +12,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"os/exec"
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/rdmastatd/rdmastatd/counters"
 	"github.com/rdmastatd/rdmastatd/internal/scan"
 	"github.com/rdmastatd/rdmastatd/internal/snapshot"
 )
@@ -42,6 +40,7 @@ type request struct {
 	Settings scan.Settings
 	// Timeout is not a time of day, which could be set meanwhile.
 	Timeout time.Duration
+	Only    []counters.Collector
 }
 
 // A Probe is a running child. It is not safe for concurrent use.
@@ -62,10 +61,6 @@ func Start(settings scan.Settings) (*Probe, error) {
 	// All of one user's commands share a journal, whatever their environment. This
 	// directory is in memory and writable on any host and in any container.
 	settings.JournalDir = fmt.Sprintf("/dev/shm/rdmastatd-%d", os.Geteuid())
-	// Descriptors that this process inherited must not reach the child either.
-	// Before Linux 5.11 this fails, and only the three streams are withheld.
-	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
-
 	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{os.Args[0], ChildArg}, Dir: "/"}
 	// In a process group of its own, no key stops or ends it in the middle of a call.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -107,18 +102,21 @@ func Start(settings scan.Settings) (*Probe, error) {
 
 // Read returns a snapshot by the deadline. A device that has not answered by
 // then is in it with failed Results.
-func (p *Probe) Read(deadline time.Time) (snapshot.Snapshot, error) {
-	data, err := p.ReadEncoded(deadline)
+func (p *Probe) Read(deadline time.Time) (snapshot.Snapshot, error) { return p.ReadOnly(deadline) }
+
+// ReadOnly is Read for some of the collectors, or for all if none is named.
+func (p *Probe) ReadOnly(deadline time.Time, only ...counters.Collector) (snapshot.Snapshot, error) {
+	data, err := p.ReadEncoded(deadline, only...)
 	if err != nil {
 		return snapshot.Snapshot{}, err
 	}
 	return snapshot.Decode(data)
 }
 
-// ReadEncoded is Read for a snapshot that is only to be stored.
-func (p *Probe) ReadEncoded(deadline time.Time) ([]byte, error) {
+// ReadEncoded is ReadOnly for a snapshot that is only to be stored.
+func (p *Probe) ReadEncoded(deadline time.Time, only ...counters.Collector) ([]byte, error) {
 	margin := min(time.Until(deadline)/8, maxMargin)
-	_ = p.encoder.Encode(request{p.settings, time.Until(deadline) - margin}) // fails if the child has ended, which is seen below
+	_ = p.encoder.Encode(request{p.settings, time.Until(deadline) - margin, only}) // fails if the child has ended, which is seen below
 	timeout := time.After(time.Until(deadline) + grace)
 	for p.owed++; ; {
 		select {

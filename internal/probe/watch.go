@@ -3,6 +3,7 @@ package probe
 import (
 	"time"
 
+	"github.com/rdmastatd/rdmastatd/internal/scan"
 	"github.com/rdmastatd/rdmastatd/internal/snapshot"
 )
 
@@ -18,6 +19,19 @@ type Reader interface {
 	Read(deadline time.Time) (snapshot.Snapshot, error)
 	Close()
 }
+
+// Open returns this host, or the snapshot in a file if one is named.
+func Open(settings scan.Settings, file string) (Reader, error) {
+	if file != "" {
+		return savedHost(file), nil
+	}
+	return Start(settings)
+}
+
+type savedHost string
+
+func (path savedHost) Read(time.Time) (snapshot.Snapshot, error) { return snapshot.Load(string(path)) }
+func (savedHost) Close()                                         {}
 
 // Watch reads a host throughout a window that begins now, and once more at its end.
 // It goes by the monotonic clock, so setting the time changes nothing.

@@ -37,6 +37,21 @@ type Snapshot struct {
 	Check json.RawMessage `json:"check,omitempty"`
 }
 
+// Selected returns s without the devices that a filter leaves out. A snapshot from a
+// file has not been through this run's filters.
+func (s Snapshot) Selected(selects func(counters.Device) bool) Snapshot {
+	all := s.Readings
+	s.Readings, s.OtherFunctions = nil, slices.Clip(s.OtherFunctions)
+	for _, r := range all {
+		if selects(r.Device) {
+			s.Readings = append(s.Readings, r)
+		} else {
+			s.OtherFunctions = append(s.OtherFunctions, counters.Function{Address: r.Device.Address, Status: counters.Excluded})
+		}
+	}
+	return s
+}
+
 // SameHost returns an error if s was taken on another host than other.
 func (s Snapshot) SameHost(other Snapshot) error {
 	if s.Demo != other.Demo {

@@ -54,6 +54,14 @@ func (v Verdict) Summary() string {
 	return s
 }
 
+// Heading returns the finding's port and reason.
+func (f Finding) Heading() string {
+	if f.Device == "" {
+		return f.Reason
+	}
+	return Place(f.Device, f.Port) + ": " + f.Reason
+}
+
 // Text returns the summary and, below it, each finding.
 func (v Verdict) Text() []byte {
 	b := fmt.Appendln(nil, v.Summary())
@@ -61,11 +69,7 @@ func (v Verdict) Text() []byte {
 		b = fmt.Appendf(b, "\n%s\n", c)
 	}
 	for _, f := range v.Findings {
-		heading := f.Reason
-		if f.Device != "" {
-			heading = Place(f.Device, f.Port) + ": " + heading
-		}
-		b = fmt.Appendf(b, "\n%s: %s\n", f.Severity, text.Printable(heading))
+		b = fmt.Appendf(b, "\n%s: %s\n", f.Severity, text.Printable(f.Heading()))
 		for _, line := range [][2]string{{"Detail", f.Detail}, {"Meaning", f.Meaning}, {"Points to", string(f.End)}, {"Action", f.Remedy}} {
 			if line[1] != "" {
 				b = fmt.Appendf(b, "  %-10s %s\n", line[0]+":", text.Printable(line[1]))
