@@ -15,6 +15,7 @@
 #  port: true
 #  ethtool: true
 #  resources: true
+#  adapter: true
 #  # Shows job ids and process names to whoever can scrape.
 #  owners: false
 
@@ -23,7 +24,8 @@
 #  max: 64
 #  interval: 1s
 
-# What "rdmastatd check" wants of this node.
+# What "rdmastatd check" and the alerts want of this node. "rdmastatd check
+# --suggest" prints these lines for a good one.
 #expect:
 #  - ports=8,rate=400,link=ib
 #fail-on:
