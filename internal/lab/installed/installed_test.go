@@ -100,20 +100,23 @@ func TestInstalled(t *testing.T) {
 		}
 	})
 
-	step("a /proc with hidepid is reported, and a group opens it", func(t *testing.T) {
-		const dropIn = "/run/systemd/system/rdmastatd.service.d"
+	step("owners resolve although /proc has hidepid", func(t *testing.T) {
 		other.HoldIn("system.slice/slurmstepd.scope/job_10", 1)
 		lab.Run(t, "mount", "-o", "remount,hidepid=2,gid=4", "/proc")
 		defer lab.Run(t, "mount", "-o", "remount,hidepid=0,gid=0", "/proc")
 		systemctl(t, "restart rdmastatd")
-		scrape(t).Want(t, 0, "rdma_collector_success", "device", other.Name, "collector", "owners")
+		scrape(t).Want(t, 1, "rdma_owner_info", "owner", "10")
 
+		// A service that has the host's mount needs the group.
+		const dropIn, hostProc = "/run/systemd/system/rdmastatd.service.d", "[Service]\nBindReadOnlyPaths=/proc\n"
 		lab.Must(t, os.MkdirAll(dropIn, 0o755))
 		defer func() { lab.Must(t, os.RemoveAll(dropIn)) }()
-		lab.WriteFile(t, dropIn+"/proc.conf", "[Service]\nSupplementaryGroups=4")
-		systemctl(t, "daemon-reload")
-		systemctl(t, "restart rdmastatd")
-		scrape(t).Want(t, 1, "rdma_owner_info", "owner", "10")
+		for group, success := range map[string]float64{"": 0, "4": 1} {
+			lab.WriteFile(t, dropIn+"/proc.conf", hostProc+"SupplementaryGroups="+group)
+			systemctl(t, "daemon-reload")
+			systemctl(t, "restart rdmastatd")
+			scrape(t).Want(t, success, "rdma_collector_success", "device", other.Name, "collector", "owners")
+		}
 	})
 
 	step("a hung device trips no watchdog and stops no restart", func(t *testing.T) {
