@@ -125,6 +125,8 @@ func setMode(client *rdmanl.Client, port rdmanl.PortID, before rdmanl.Mode, mask
 	case errors.Is(err, unix.EBUSY):
 		return "", errors.New("busy: queue pairs are bound to counters in another mode; try again when their jobs have ended (EBUSY)")
 	case errors.Is(err, unix.EINVAL) && before.Mask == mask: // a repeat, before Linux 5.12
+	case errors.Is(err, unix.EINVAL) && before.Binding != rdmanl.BindNone:
+		return "", errors.New("busy: this kernel sets a mode only on a port that has none; run qp-counters off, and try again when the port's jobs have ended (EINVAL)")
 	case errors.Is(err, unix.EINVAL):
 		return "", fmt.Errorf("%w; binding by PID needs Linux 5.9", err)
 	case err != nil:

@@ -157,6 +157,9 @@ func TestQPCountersCommand(t *testing.T) {
 	holder := other.Hold(1)
 	asRoot(1, "mlx5_1/1: busy", "on")
 	holder.Stop(syscall.SIGKILL)
+	if !lab.KernelSince(5, 12) { // which cannot go from one mask to another
+		asRoot(0, "mlx5_1/1: turned off", "off", "--device.exclude="+p.Name)
+	}
 	asRoot(0, "mlx5_0/1: already on", "on")
 	asRoot(0, "mlx5_1/1: turned off", "off")
 	asRoot(0, "mlx5_1/1: already off", "off")
