@@ -21,6 +21,7 @@ const (
 	root      = "../../../"
 	hooks     = "/usr/share/rdmastatd/"
 	baselines = "/run/rdmastatd-jobs/"
+	reports   = "/var/log/rdmastatd-jobs/node/"
 	work      = "/run/slurm-test/"
 	flap      = "FAULTY: mlx5_0/1: link flap"
 	config    = "/etc/rdmastatd/config.yml"
@@ -170,6 +171,31 @@ func TestSlurm(t *testing.T) {
 			syslog.Await("rdmastatd-" + hook + ": .*no-such-key")
 		}
 		lab.WriteFile(t, config, patientConfig)
+	})
+
+	step("a user sees a job's report during the job and after it", func(t *testing.T) {
+		const evidence = "req_remote_access_errors rose by 3"
+		p.Add("req_remote_access_errors", 100) // before the job, so in neither report
+		id := submit(t, "touch began; until [ -e counted ]; do sleep 0.2; done; rdmastatd report --since="+baselines+"$SLURM_JOB_ID.json")
+		await(t, "the job has begun", func() bool { return exists(work + "began") })
+		p.Add("req_remote_access_errors", 3)
+		lab.WriteFile(t, work+"counted", "")
+		await(t, "the job has ended", func() bool { return ask(t, "squeue", "-h") == "" })
+		if out := lab.ReadFile(t, work+id+".out"); !strings.Contains(out, evidence) {
+			t.Errorf("the job printed:\n%s", out)
+		}
+		if out := runJob(t, "file="+reports+id+".txt; [ ! -w $file ] && cat $file", func() {}); !strings.Contains(out, evidence) {
+			t.Errorf("a later job read:\n%s", out)
+		}
+		wantNode(t, "idle none")
+	})
+
+	step("a report that cannot be written is logged and drains nothing", func(t *testing.T) {
+		lab.Run(t, "mount", "-t", "tmpfs", "-o", "ro", "read-only", reports)
+		defer lab.Run(t, "umount", reports)
+		runJob(t, "true", func() {})
+		wantNode(t, "idle none")
+		syslog.Await("rdmastatd-epilog: job .* has no report.*Read-only")
 	})
 
 	step("a job has a baseline, and a flap drains the node at its end", func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,6 +55,7 @@ func TestSlurmHooks(t *testing.T) {
 		wantHook(t, want, pattern, append([]string{
 			"SLURM_JOB_ID=7", "SLURMD_NODENAME=n1", "RDMASTATD=" + lab.Unprivileged(t, "rdmastatd").Path,
 			"RDMASTATD_BASELINES=" + dir + "/jobs", "RDMASTATD_SCONTROL=" + scontrol, "RDMASTATD_BOOT_SECONDS=0",
+			"RDMASTATD_REPORTS=" + dir + "/reports",
 		}, env...), deploy+"slurm/rdmastatd-"+hook)
 		update, _ := os.ReadFile(dir + "/update")
 		_ = os.Remove(dir + "/update")
@@ -98,6 +100,78 @@ func TestSlurmHooks(t *testing.T) {
 	run("prolog", 0, "exited 127", "", "RDMASTATD=/missing")
 	syslog.Await("rdmastatd-prolog: no verdict, since /missing exited 127")
 	run("epilog", 0, "exited 1: broken", "", "RDMASTATD="+hookScript(t, "echo broken; exit 1"))
+}
+
+func TestSlurmKeepsReports(t *testing.T) {
+	p := onePort(t)
+	dir := lab.TempDir(t)
+	baselines, reports := dir+"/jobs/", dir+"/reports/n1/"
+	product := lab.Unprivileged(t, "rdmastatd").Path
+	run := func(hook, job string, want int, pattern string, env ...string) {
+		t.Helper()
+		wantHook(t, want, pattern, append([]string{
+			"SLURM_JOB_ID=" + job, "SLURMD_NODENAME=n1", "RDMASTATD=" + product, "RDMASTATD_SCONTROL=/bin/true",
+			"RDMASTATD_BASELINES=" + baselines, "RDMASTATD_REPORTS=" + dir + "/reports",
+			"RDMASTATD_MAX_REPORTS=2", "RDMASTATD_REPORT_SECONDS=120",
+		}, env...), deploy+"slurm/rdmastatd-"+hook)
+	}
+	wantReports := func(want string) {
+		t.Helper()
+		if got := strings.Join(strings.Fields(lab.Run(t, "ls", reports)), " "); got != want {
+			t.Errorf("the reports are %q, want %q", got, want)
+		}
+	}
+
+	// Baselines that no epilog removed give way, oldest first.
+	lab.Run(t, "sh", "-ec", "mkdir "+baselines+"; cd "+baselines+"; touch -d @1 9999.json; seq -f %g.json 1001 1999 | xargs touch -d @2")
+	run("prolog", "9", 0, "^HEALTHY")
+	if left, _ := filepath.Glob(baselines + "[0-9]*.json"); len(left) != 1000 || slices.Contains(left, baselines+"9999.json") {
+		t.Errorf("%d baselines are left, want 1000 without the oldest", len(left))
+	}
+
+	// A job that ends in a fault has a report too.
+	p.Add("link_downed", 1)
+	run("epilog", "9", 1, "^FAULTY")
+	if report := lab.ReadFile(t, reports+"9.txt"); !strings.Contains(report, "link_downed rose by 1") {
+		t.Errorf("the report is:\n%s", report)
+	}
+
+	// endJob runs an epilog that must pass, with shell commands in place of the report.
+	endJob := func(job, report, pattern string, env ...string) {
+		t.Helper()
+		lab.WriteFile(t, baselines+job+".json", "")
+		program := hookScript(t, `[ $1 = report ] || exit 0; `+report)
+		run("epilog", job, 0, pattern, append(env, "RDMASTATD="+program)...)
+		if _, err := os.Stat(baselines + job + ".json"); err == nil {
+			t.Errorf("job %s's baseline is left", job)
+		}
+	}
+	const silent = `^\s*$`
+	lab.Run(t, "touch", "-d", "@1", reports+"9.txt", reports+"notes.txt")
+	endJob("10", "echo first", silent)
+	endJob("11", "seq 20000", silent)
+	wantReports("10.txt 11.txt notes.txt")
+	if size := strings.TrimSpace(lab.Run(t, "stat", "-c%s", reports+"11.txt")); size != "65536" {
+		t.Errorf("a long report takes %s bytes", size)
+	}
+	endJob("11", "echo requeued", silent)
+	if report := lab.ReadFile(t, reports+"11.txt"); report != "requeued" {
+		t.Errorf("the report of a second run is %q", report)
+	}
+
+	const lost = "job 12 has no report.*"
+	endJob("12", "echo broken >&2; exit 1", lost+"broken")
+	endJob("12", "sleep 1000", lost+"exit code 137", "RDMASTATD_REPORT_SECONDS=1")
+	endJob("12", "echo text", lost+"Not a directory", "RDMASTATD_REPORTS="+reports+"notes.txt")
+	endJob("12", "echo text", lost+"not a count", "RDMASTATD_MAX_REPORTS=many")
+	endJob("12", "echo text", silent, "RDMASTATD_MAX_REPORTS=0")
+	wantReports("10.txt 11.txt notes.txt")
+
+	lab.Run(t, "mount", "-t", "tmpfs", "-o", "size=4k", "full", reports)
+	t.Cleanup(func() { lab.Run(t, "umount", reports) })
+	lab.WriteFile(t, reports+"notes.txt", "This takes the only page.")
+	endJob("12", "echo text", lost+"No space left")
+	wantReports("notes.txt")
 }
 
 // NHC is not packaged, so this plays its part: it reads the line, and its die
