@@ -23,9 +23,11 @@ import (
 )
 
 const (
-	rules   = "prometheus/rdmastatd.rules.yml"
-	cases   = "prometheus/rdmastatd.test.yml"
-	runbook = "https://github.com/rdmastatd/rdmastatd/blob/main/docs/runbook.md"
+	rules       = "prometheus/rdmastatd.rules.yml"
+	cases       = "prometheus/rdmastatd.test.yml"
+	recordCases = "prometheus/records.test.yml"
+	panelCases  = "grafana/panels.test.yml"
+	runbook     = "https://github.com/rdmastatd/rdmastatd/blob/main/docs/runbook.md"
 )
 
 func matches(pattern, text string) (found []string) {
@@ -37,6 +39,80 @@ func matches(pattern, text string) (found []string) {
 
 func TestAlerts(t *testing.T) {
 	lab.Run(t, "promtool", "test", "rules", cases)
+}
+
+func TestRecords(t *testing.T) {
+	lab.Run(t, "promtool", "test", "rules", recordCases)
+}
+
+type panel struct {
+	Title, Type string
+	Targets     []struct{ Expr string }
+}
+
+type dashboard struct {
+	Templating struct{ List []struct{ Definition string } }
+	Panels     []panel
+}
+
+func readDashboard(t *testing.T) (d dashboard) {
+	lab.Must(t, json.Unmarshal([]byte(lab.ReadFile(t, "grafana/rdmastatd.json")), &d))
+	return d
+}
+
+// fill replaces the dashboard's variables as Grafana does, with all instances and devices.
+func fill(query, job, node, owner string) string {
+	return strings.NewReplacer("$job", job, "$instance", ".+", "$node", node, "$device", ".+", "$owner", owner,
+		"$__rate_interval", "1m", "$__range", "1h").Replace(query)
+}
+
+// caseOf returns what stands for a panel's first query in panelCases.
+func caseOf(p panel) string { return "expr: '" + strings.ReplaceAll(p.Title, "'", "''") + "'\n" }
+
+func TestPanels(t *testing.T) {
+	rulesPath, err := filepath.Abs(rules)
+	lab.Must(t, err)
+	file := strings.Replace(lab.ReadFile(t, panelCases), "../"+rules, rulesPath, 1)
+	for _, p := range readDashboard(t).Panels {
+		if len(p.Targets) > 0 {
+			// promtool compares every digit.
+			query := "round(1e4 * (" + fill(p.Targets[0].Expr, "j", "a", "7") + ")) / 1e4"
+			file = strings.ReplaceAll(file, caseOf(p), fmt.Sprintf("expr: %q\n", query))
+		}
+	}
+	path := t.TempDir() + "/panels.yml"
+	lab.WriteFile(t, path, file)
+	lab.Run(t, "promtool", "test", "rules", path)
+}
+
+// leanMetrics returns a pattern for all that the dashboard's fleet row may rely on: a
+// few gauges, the bytes, and the counters that the alerts use.
+func leanMetrics(t *testing.T) string {
+	_, alerts, _ := strings.Cut(lab.ReadFile(t, rules), "name: rdmastatd.alerts")
+	return strings.Join(append(matches(`\b(rdma_\w+_total)\b`, alerts),
+		"rdmastatd_build_info", "rdma_(devices|finding|collector_success|device_info|owner_info|bond_member_up)",
+		"rdma_port_(role|state|rate_bytes_per_second|mtu_bytes|xmit_bytes_total|rcv_bytes_total)",
+		"rdma_pcie_link_(width|transfers_per_second)", "rdma_(layout_valid|held_totals|counter_saturated)",
+		"rdma_(packet_seq_err|out_of_sequence|roce_pfc_pause_duration|netdev_global_pause_duration)_total"), "|")
+}
+
+func TestFleetRowNeedsFewMetrics(t *testing.T) {
+	fleetCases, _, _ := strings.Cut(lab.ReadFile(t, panelCases), "name: A job")
+	names := matches(`series: '(\w+)`, fleetCases)
+	for _, p := range readDashboard(t).Panels[1:] {
+		if p.Type == "row" {
+			break
+		}
+		for _, target := range p.Targets {
+			names = append(names, matches(`[^:\w](rdma\w+)`, " "+target.Expr)...)
+		}
+	}
+	lean := regexp.MustCompile("^(" + leanMetrics(t) + ")$")
+	for _, name := range names {
+		if !lean.MatchString(name) {
+			t.Errorf("the fleet row relies on %s", name)
+		}
+	}
 }
 
 func TestEachAlertIsTestedAndExplained(t *testing.T) {
@@ -100,9 +176,8 @@ scrape_configs: [{job_name: rdma, static_configs: [{targets: [%q]}]}]`, rulesPat
 	server := freeAddress(t)
 	lab.Listening(t, server, exec.Command("prometheus", "--config.file="+dir+"/config.yml", "--storage.tsdb.path="+dir, "--web.listen-address="+server))
 
-	fill := strings.NewReplacer("$job", "rdma", "$instance", target, "$device", "mlx5_2", "$__rate_interval", "1m", "$__range", "1h").Replace
 	results := func(query string) (int, error) {
-		body, err := lab.Get("http://" + server + "/api/v1/query?query=" + url.QueryEscape(fill(query)))
+		body, err := lab.Get("http://" + server + "/api/v1/query?query=" + url.QueryEscape(fill(query, "rdma", target, "4101")))
 		if err != nil {
 			return 0, err
 		}
@@ -112,30 +187,36 @@ scrape_configs: [{job_name: rdma, static_configs: [{targets: [%q]}]}]`, rulesPat
 		err = json.Unmarshal(body, &reply)
 		return len(reply.Data.Result), err
 	}
-	for _, record := range matches(`record: (\S+)`, lab.ReadFile(t, rules)) {
+	// The other records are empty on the demo, whose ports are healthy, alike and shared.
+	for _, record := range matches(`record: (port(?:_direction)?:\S+(?:rate5m|second|uplink)|owner_device:rdma_holder|device_setting:rdma_info)\n`, lab.ReadFile(t, rules)) {
 		lab.Eventually(t, record+" has data", func() bool { n, _ := results(record); return n > 0 })
 	}
-
-	var dashboard struct {
-		Templating struct{ List []struct{ Definition string } }
-		Panels     []struct{ Targets []struct{ Expr string } }
-	}
-	lab.Must(t, json.Unmarshal([]byte(lab.ReadFile(t, "grafana/rdmastatd.json")), &dashboard))
-	var queries []string
-	for _, variable := range dashboard.Templating.List {
-		queries = append(queries, matches(`^label_values\((.*), \w+\)$`, variable.Definition)...)
-	}
-	for _, panel := range dashboard.Panels {
-		for _, target := range panel.Targets {
-			queries = append(queries, target.Expr)
+	for _, counter := range matches(`(?m)expr: rate\((\w+)\[5m\]\) > 0$`, lab.ReadFile(t, rules)) {
+		if n, err := results(counter); n == 0 {
+			t.Errorf("a sign's counter has no data (error %v): %s", err, counter)
 		}
 	}
-	if len(queries) < len(dashboard.Panels) {
-		t.Fatalf("%d queries in %d panels", len(queries), len(dashboard.Panels))
+	if body, err := lab.Get("http://" + server + "/api/v1/rules"); err != nil || bytes.Contains(body, []byte(`"lastError"`)) {
+		t.Errorf("a rule fails (error %v): %q", err, matches(`"lastError":"(.*?)",`, string(body)))
 	}
-	for _, query := range queries {
-		if n, err := results(query); n == 0 {
-			t.Errorf("no data (error %v): %s", err, query)
+
+	d := readDashboard(t)
+	for _, variable := range d.Templating.List {
+		for _, query := range matches(`^label_values\((.*), \w+\)$`, variable.Definition) {
+			if n, err := results(query); n == 0 {
+				t.Errorf("no data (error %v): %s", err, query)
+			}
+		}
+	}
+	for _, p := range d.Panels {
+		if p.Type != "row" && len(p.Targets) == 0 {
+			t.Errorf("%s has no query", p.Title)
+		}
+		hasCase := strings.Contains(lab.ReadFile(t, panelCases), caseOf(p))
+		for _, target := range p.Targets {
+			if n, err := results(target.Expr); err != nil || n == 0 && !hasCase {
+				t.Errorf("%s has no data (error %v) and no case in %s: %s", p.Title, err, panelCases, target.Expr)
+			}
 		}
 	}
 	if n, err := results(`ALERTS{alertstate="firing"} or ALERTS{severity="critical"}`); n > 0 || err != nil {

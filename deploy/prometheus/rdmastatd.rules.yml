@@ -21,6 +21,317 @@ groups:
       - record: port:rdma_uplink
         expr: max without (role) (max_over_time(rdma_port_role{role="uplink"}[30m]))
 
+      # The rest of this group serves the dashboard, and docs/dashboard.md describes it.
+      # It is one group so that counters and their owners are taken at the same moment.
+      # Joins keep no target label but job and instance, because others, such as the
+      # name of the exporter's pod, can change within a window.
+
+      # ---- Likely causes, as in rdmastatd report. docs/report.md has the reasons.
+
+      # A sign is a counter that points to a cause once it passes its limit, unless the
+      # port has a cause in explained_by. Each has its own rule, so that a counter that
+      # a port lacks hides no other. Only a counter that rose has a series.
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_link_downed_total[5m]) > 0
+        labels: {sign: link_downed, cause: cable, limit: once}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_phy_link_down_events_total[5m]) > 0
+        labels: {sign: link_down_events_phy, cause: cable, limit: once}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_link_error_recovery_total[5m]) > 0
+        labels: {sign: link_error_recovery, cause: cable, limit: once}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_local_link_integrity_errors_total[5m]) > 0
+        labels: {sign: local_link_integrity_errors, cause: cable, limit: once}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_symbol_error_total[5m]) > 0
+        labels: {sign: symbol_error, cause: cable, limit: damage}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_port_rcv_errors_total[5m]) > 0
+        labels: {sign: port_rcv_errors, cause: cable, limit: damage}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_phy_rx_crc_errors_total[5m]) > 0
+        labels: {sign: rx_crc_errors_phy, cause: cable, limit: damage}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_phy_rx_pcs_symbol_err_total[5m]) > 0
+        labels: {sign: rx_pcs_symbol_err_phy, cause: cable, limit: damage}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_phy_rx_symbol_err_total[5m]) > 0
+        labels: {sign: rx_symbol_err_phy, cause: cable, limit: damage}
+
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_netdev_pause_storm_events_total[5m]) > 0
+        labels: {sign: tx_pause_storm_events, cause: host, limit: once}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_excessive_buffer_overrun_errors_total[5m]) > 0
+        labels: {sign: excessive_buffer_overrun_errors, cause: host, limit: once}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_netdev_rx_discards_phy_total[5m]) > 0
+        labels: {sign: rx_discards_phy, cause: host, limit: loss}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_netdev_prio_buf_discard_total[5m]) > 0
+        labels: {sign: rx_prio_buf_discard, cause: host, limit: loss}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_netdev_prio_cong_discard_total[5m]) > 0
+        labels: {sign: rx_prio_cong_discard, cause: host, limit: loss}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_pcie_outbound_buffer_overflow_total[5m]) > 0
+        labels: {sign: outbound_pci_buffer_overflow, cause: host, limit: loss}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_pcie_outbound_stalled_seconds_total[5m]) > 0
+        labels: {sign: outbound_pci_stalled_events, cause: host, limit: stalls}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_netdev_prio_ecn_marked_total[5m]) > 0
+        labels: {sign: rx_prio_marked, cause: host, limit: marks}
+
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_rp_cnp_handled_total[5m]) > 0
+        labels: {sign: rp_cnp_handled, cause: fabric, limit: marks}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_np_ecn_marked_roce_packets_total[5m]) > 0
+        labels: {sign: np_ecn_marked_roce_packets, cause: fabric, limit: marks, explained_by: host}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_np_cnp_sent_total[5m]) > 0
+        labels: {sign: np_cnp_sent, cause: fabric, limit: marks, explained_by: host}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_port_xmit_wait_total[5m]) > 0
+        labels: {sign: port_xmit_wait, cause: fabric, limit: waits, explained_by: cable}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_packet_seq_err_total[5m]) > 0
+        labels: {sign: packet_seq_err, cause: fabric, limit: loss, explained_by: cable host}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_out_of_sequence_total[5m]) > 0
+        labels: {sign: out_of_sequence, cause: fabric, limit: loss, explained_by: cable host}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_implied_nak_seq_err_total[5m]) > 0
+        labels: {sign: implied_nak_seq_err, cause: fabric, limit: loss, explained_by: cable host}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_roce_adp_retrans_total[5m]) > 0
+        labels: {sign: roce_adp_retrans, cause: fabric, limit: loss, explained_by: cable host}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_port_xmit_discards_total[5m]) > 0
+        labels: {sign: port_xmit_discards, cause: fabric, limit: loss, explained_by: cable}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_netdev_tx_discards_phy_total[5m]) > 0
+        labels: {sign: tx_discards_phy, cause: fabric, limit: loss, explained_by: cable}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_rx_icrc_encapsulated_total[5m]) > 0
+        labels: {sign: rx_icrc_encapsulated, cause: fabric, limit: damage, explained_by: cable}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_port_rcv_remote_physical_errors_total[5m]) > 0
+        labels: {sign: port_rcv_remote_physical_errors, cause: fabric, limit: damage, explained_by: cable}
+
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_local_ack_timeout_err_total[5m]) > 0
+        labels: {sign: local_ack_timeout_err, cause: peer, limit: timeouts, explained_by: cable host fabric}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_req_transport_retries_exceeded_total[5m]) > 0
+        labels: {sign: req_transport_retries_exceeded, cause: peer, limit: once, explained_by: cable host fabric}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_rnr_nak_retry_err_total[5m]) > 0
+        labels: {sign: rnr_nak_retry_err, cause: peer, limit: loss}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_req_rnr_retries_exceeded_total[5m]) > 0
+        labels: {sign: req_rnr_retries_exceeded, cause: peer, limit: once}
+
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_out_of_buffer_total[5m]) > 0
+        labels: {sign: out_of_buffer, cause: application, limit: loss}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_req_remote_access_errors_total[5m]) > 0
+        labels: {sign: req_remote_access_errors, cause: application, limit: once}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_req_remote_invalid_request_total[5m]) > 0
+        labels: {sign: req_remote_invalid_request, cause: application, limit: once}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_resp_remote_access_errors_total[5m]) > 0
+        labels: {sign: resp_remote_access_errors, cause: application, limit: once}
+      - record: port_sign:rdma_events:rate5m
+        expr: rate(rdma_resp_local_length_error_total[5m]) > 0
+        labels: {sign: resp_local_length_error, cause: application, limit: once}
+
+      # The packets of the busier direction. None is over 4096 bytes, so the bytes give
+      # a lower bound where packets are not exported.
+      - record: port:rdma_packets:rate5m
+        expr: |
+          max by (job, instance, device, port) (
+            label_replace(rate(rdma_port_xmit_packets_total[5m]), "from", "xmit_packets", "", "")
+            or label_replace(rate(rdma_port_rcv_packets_total[5m]), "from", "rcv_packets", "", "")
+            or label_replace(port:rdma_xmit_bytes:rate5m / 4096, "from", "xmit_bytes", "", "")
+            or label_replace(port:rdma_rcv_bytes:rate5m / 4096, "from", "rcv_bytes", "", "")
+          )
+
+      # Marks and waits are how a full link is shared, so they do not count on one. The
+      # exceptions use "unless", so that they do nothing where the traffic is unknown.
+      - record: port_sign:rdma_over_limit
+        expr: |
+          group by (job, instance, device, port, cause, sign, explained_by) (
+            (
+              port_sign:rdma_events:rate5m{limit="once"}
+              or port_sign:rdma_events:rate5m{limit="damage"} >= 120 / 3600
+              or port_sign:rdma_events:rate5m{limit="loss"} >= 1
+              or port_sign:rdma_events:rate5m{limit="timeouts"} >= 0.1
+              or port_sign:rdma_events:rate5m{limit="stalls"} >= 0.1
+              or port_sign:rdma_events:rate5m{limit="marks"} >= 1000
+              or port_sign:rdma_events:rate5m{limit="waits"} >= 1e6
+            )
+            unless port_sign:rdma_events:rate5m{limit="loss"} < on (job, instance, device, port) group_left 1e-6 * port:rdma_packets:rate5m
+            unless port_sign:rdma_events:rate5m{limit="marks"} < on (job, instance, device, port) group_left 0.01 * port:rdma_packets:rate5m
+            unless port_sign:rdma_events:rate5m{limit="waits"} < on (job, instance, device, port) group_left 1 * port:rdma_packets:rate5m
+            unless (
+              port_sign:rdma_events:rate5m{limit=~"marks|waits"} and on (job, instance, device, port) (
+                port:rdma_xmit_bytes:rate5m >= 0.9 * rdma_port_rate_bytes_per_second
+                or port:rdma_rcv_bytes:rate5m >= 0.9 * rdma_port_rate_bytes_per_second
+              )
+            )
+          )
+      - record: port_sign:rdma_over_limit
+        expr: group by (job, instance, device, port) (port_direction:rdma_paused:ratio_rate5m{direction="rx"} >= 0.05)
+        labels: {sign: rx_pause, cause: fabric}
+      - record: port_sign:rdma_over_limit
+        expr: group by (job, instance, device, port) (port_direction:rdma_paused:ratio_rate5m{direction="tx"} >= 0.05)
+        labels: {sign: tx_pause, cause: host}
+      - record: port_sign:rdma_over_limit
+        expr: |
+          group by (job, instance, device, port, sign) (
+            label_replace(rdma_finding{rule=~"port-down|port-slower|bond-member-down", severity="fault"}, "sign", "$1", "rule", "(.*)")
+          )
+        labels: {cause: cable}
+      # A fault of the card holds back each of its uplinks.
+      - record: port_sign:rdma_over_limit
+        expr: |
+          group by (job, instance, device, port) (
+            port:rdma_uplink and on (job, instance, device) rdma_finding{rule=~"pcie|temperature|firmware", severity="fault"}
+          )
+        labels: {sign: adapter_fault, cause: host}
+
+      - record: port_sign:rdma_evidence
+        expr: |
+          group without (explained_by) (
+            port_sign:rdma_over_limit
+            unless (port_sign:rdma_over_limit{explained_by=~".*cable.*"} and on (job, instance, device, port) port_sign:rdma_over_limit{cause="cable"})
+            unless (port_sign:rdma_over_limit{explained_by=~".*host.*"} and on (job, instance, device, port) port_sign:rdma_over_limit{cause="host"})
+            unless (port_sign:rdma_over_limit{explained_by=~".*fabric.*"} and on (job, instance, device, port) port_sign:rdma_over_limit{cause="fabric"})
+          )
+      - record: port_cause:rdma_likely
+        expr: group without (sign) (port_sign:rdma_evidence)
+
+      # ---- Owners.
+
+      # A holder counts for as long as the rates look back. So a job gets the error that
+      # killed it, and the next job does not.
+      - record: owner_device:rdma_holder
+        expr: |
+          group by (job, instance, device, owner_kind, owner) (last_over_time(rdma_owner_info{owner_kind="pod"}[5m]))
+            * on (owner) group_left (namespace, pod) topk by (owner) (1,
+              group by (owner, namespace, pod) (label_replace(last_over_time(kube_pod_info[5m]), "owner", "$1", "uid", "(.*)"))
+            )
+          or on (job, instance, device, owner_kind, owner)
+          group by (job, instance, device, owner_kind, owner) (last_over_time(rdma_owner_info[5m]))
+      # "unknown" and "other" may each stand for several owners.
+      - record: owner_device:rdma_sole_holder
+        expr: |
+          owner_device:rdma_holder{owner_kind!~"unknown|other"}
+          and on (job, instance, device) count by (job, instance, device) (owner_device:rdma_holder) == 1
+      - record: owner_port:rdma_xmit_bytes:rate5m
+        expr: |
+          sum by (job, instance, device, port) (port:rdma_xmit_bytes:rate5m)
+          * on (job, instance, device) group_left (owner_kind, owner, namespace, pod) owner_device:rdma_sole_holder
+      - record: owner_port:rdma_rcv_bytes:rate5m
+        expr: |
+          sum by (job, instance, device, port) (port:rdma_rcv_bytes:rate5m)
+          * on (job, instance, device) group_left (owner_kind, owner, namespace, pod) owner_device:rdma_sole_holder
+      - record: owner_port_direction:rdma_paused:ratio_rate5m
+        expr: |
+          max by (job, instance, device, port, direction) (port_direction:rdma_paused:ratio_rate5m)
+          * on (job, instance, device) group_left (owner_kind, owner, namespace, pod) owner_device:rdma_sole_holder
+      - record: owner_port_sign:rdma_events:rate5m
+        expr: |
+          sum by (job, instance, device, port, sign) (port_sign:rdma_events:rate5m)
+          * on (job, instance, device) group_left (owner_kind, owner, namespace, pod) owner_device:rdma_sole_holder
+      - record: owner_port_sign:rdma_evidence
+        expr: |
+          port_sign:rdma_evidence
+          * on (job, instance, device) group_left (owner_kind, owner, namespace, pod) owner_device:rdma_sole_holder
+      - record: owner_port_cause:rdma_likely
+        expr: |
+          port_cause:rdma_likely
+          * on (job, instance, device) group_left (owner_kind, owner, namespace, pod) owner_device:rdma_sole_holder
+
+      # The rise of each rdma_owner_NAME_total. increase() would miss a series' first
+      # value, and count it all again if a restart of the exporter lowered it. A series
+      # is new if the half hour before the window has none of it, although the owners
+      # were being read. last_over_time is the one such function that keeps the name.
+      - record: owner_port_counter:rdma_qp:increase5m
+        expr: |
+          clamp_min(
+            max by (job, instance, device, port, owner_kind, owner, counter, name) (
+              label_replace(last_over_time({__name__=~"rdma_owner_.+_total"}[5m]), "counter", "$1", "__name__", "rdma_owner_(.+)_total")
+            )
+            - max by (job, instance, device, port, owner_kind, owner, counter, name) (
+              label_replace(last_over_time({__name__=~"rdma_owner_.+_total"}[30m] offset 5m), "counter", "$1", "__name__", "rdma_owner_(.+)_total")
+            ), 0)
+          or (
+            max by (job, instance, device, port, owner_kind, owner, counter, name) (
+              label_replace(last_over_time({__name__=~"rdma_owner_.+_total"}[5m]), "counter", "$1", "__name__", "rdma_owner_(.+)_total")
+            )
+            and on (job, instance, device) max_over_time(rdma_collector_success{collector="owners"}[30m] offset 5m) == 1
+          )
+
+      # ---- The fleet.
+
+      # A port that was never active may have no cable on purpose. It counts if its
+      # namesakes on most nodes are active, or if its node has no other.
+      - record: port:rdma_down
+        expr: |
+          group by (job, instance, device, port) (
+            rdma_finding{rule=~"port-down|bond-member-down|device-gone"}
+            or (
+              rdma_port_state != 4
+              and on (job, instance, device, port) rdma_port_role{role="uplink"}
+              and on (job, device, port) avg by (job, device, port) (rdma_port_state == bool 4) > 0.5
+            )
+            or (
+              rdma_port_state != 4
+              and on (job, instance, device, port) rdma_port_role{role="uplink"}
+              and on (job, instance) rdma_finding{rule="all-ports-down"}
+            )
+          )
+
+      # An InfiniBand counter that is stuck at its maximum no longer rises, but had errors.
+      - record: port_sign:rdma_link_errors
+        expr: |
+          group by (job, instance, device, port, sign) (
+            port_sign:rdma_evidence{cause="cable", sign!~"link_down.*|port-down|port-slower|bond-member-down"}
+            or label_replace(
+              rdma_counter_saturated{counter=~"symbol_error|port_rcv_errors|link_error_recovery|local_link_integrity_errors"} == 1,
+              "sign", "$1 is saturated", "counter", "(.*)")
+          )
+          and on (job, instance, device, port) port:rdma_uplink
+
+      # Each setting of a card that has an uplink, with its value as a label.
+      - record: device_setting:rdma_info
+        expr: |
+          group by (job, instance, device, port, setting, value) (
+            label_replace(label_replace(rdma_device_info, "value", "$1", "firmware", "(.*)"), "setting", "firmware", "", "")
+            or label_replace(count_values without () ("value", rdma_pcie_link_width), "setting", "PCIe lanes", "", "")
+            or label_replace(count_values without () ("value", rdma_pcie_link_transfers_per_second / 1e9), "setting", "PCIe GT/s", "", "")
+            or label_replace(
+              count_values without () ("value", rdma_port_mtu_bytes and on (job, instance, device, port) rdma_port_role{role="uplink"}),
+              "setting", "MTU", "", "")
+          )
+          * on (job, instance, device) group_left (board_id) topk by (job, instance, device) (1, rdma_device_info)
+          and on (job, instance, device) rdma_port_role{role="uplink"}
+      # A card is compared with those of the same name and model, since a node's storage
+      # and compute ports may well differ. A value is usual if over half of them have it.
+      - record: device_setting:rdma_unusual
+        expr: |
+          device_setting:rdma_info
+          unless on (job, device, port, board_id, setting, value) (
+            count without (instance) (device_setting:rdma_info)
+            > ignoring (value) group_left count without (instance, value) (device_setting:rdma_info) / 2
+          )
+
   - name: rdmastatd.alerts
     rules:
       # ---- States that the node has judged, by its roles and expectations.
