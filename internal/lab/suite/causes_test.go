@@ -51,11 +51,18 @@ func (s slowdown) script(p lab.Port) (script string) {
 
 func TestCauses(t *testing.T) {
 	var quiet, p lab.Port
+	var daemon *lab.Daemon
+	history := newHistory(t)
 	for i, s := range slowdowns {
 		if i == 0 || s.infiniBand != slowdowns[i-1].infiniBand {
+			if daemon != nil {
+				daemon.Stop(syscall.SIGTERM)
+			}
 			devices := lab.Alike(t, 2, lab.Spec{InfiniBand: s.infiniBand})
 			quiet, p = devices[0].Port(1), devices[1].Port(1)
+			daemon = lab.Serve(t, "--read.timeout=1m")
 		}
+		before := daemon.Scrape()
 		// top reads before and after the command's rises, as the report does.
 		top := lab.Background(t, lab.Unprivileged(t, "rdmastatd", "top", "--count=0", "--interval=2s"))
 		lab.Eventually(t, "top has begun", func() bool { return strings.Contains(top.Log(), p.String()) })
@@ -84,7 +91,14 @@ func TestCauses(t *testing.T) {
 			t.Errorf("%+v: top shows:\n%s", s, top.Log())
 		}
 		top.Stop(syscall.SIGTERM)
+
+		instance := fmt.Sprint("slowdown ", i)
+		history.add(instance, before, daemon.Scrape())
+		if s.cause != "" {
+			history.expect(instance, "named", p.String()+"/"+s.cause)
+		}
 	}
+	history.evaluate(t, `count by (instance, named) (label_join(port_cause:rdma_likely, "named", "/", "device", "port", "cause"))`)
 }
 
 func TestReportIsExactThroughWraps(t *testing.T) {
