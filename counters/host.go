@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/rdmastatd/rdmastatd/internal/ethtool"
 	"github.com/rdmastatd/rdmastatd/internal/kernel"
 	"github.com/rdmastatd/rdmastatd/internal/schedule"
 	"github.com/rdmastatd/rdmastatd/internal/sysfs"
@@ -34,6 +33,9 @@ type Options struct {
 	Ethtool, Resources, Owners bool
 	// Adapter reads the PCIe link, the temperatures, the firmware's health and the MTU.
 	Adapter bool
+	// Lean reads only what the exporter's lean profile needs: a few files of
+	// counters/, and no representor, plane or unused virtual function.
+	Lean bool
 	// IPoIB extends Ethtool to an InfiniBand port's interface, which lists the
 	// counters of its cable.
 	IPoIB bool
@@ -77,10 +79,8 @@ type Host struct {
 	kernel     kernel.Interfaces
 	limiter    schedule.Limiter[*rdmanl.Client]
 	journal    *schedule.Journal
-	rtnl       *schedule.Queue
-	// ethtool is used only within rtnl.
-	ethtool   *ethtool.Client
-	functions functions
+	rtnl       lane
+	functions  functions
 
 	// mu guards listing. Nothing that can hang runs under it.
 	mu      sync.Mutex
@@ -107,8 +107,8 @@ func NewHost(options Options) *Host {
 		options: options, collectors: options.Collectors(), kernel: k,
 		limiter: schedule.NewLimiter(ParallelReads, func() *rdmanl.Client { return rdmanl.New(k.Dial) }),
 		journal: schedule.OpenJournal(options.JournalDir, k.Proc.BootID(), cmp.Or(options.Log, slog.New(slog.DiscardHandler))),
-		rtnl:    schedule.NewQueue(), ethtool: ethtool.New(k.Ethtool), listing: &listing{},
-		functions: functions{health: map[string]*healthReader{}},
+		rtnl:    newLane(k), listing: &listing{},
+		functions: functions{health: map[string]*healthReader{}, lanes: map[string]lane{}},
 	}
 }
 

@@ -27,6 +27,7 @@ type functions struct {
 	// names has every adapter, with the name of its last RDMA device.
 	names  map[string]string
 	health map[string]*healthReader
+	lanes  map[string]lane
 }
 
 // OtherFunctions lists the adapters that the last call of Devices did not
@@ -105,12 +106,16 @@ func (h *Host) readHealth(address string) ([]Reporter, error) {
 	}
 	f.mu.Unlock()
 
+	names := []string{FatalReporter}
+	if !h.options.Lean {
+		names = []string{"fw", FatalReporter, "vnic"} // all that mlx5 has for a whole function
+	}
 	var reporters []Reporter
 	var failure error
 	if _, err := r.queue.Do(time.Now().Add(maxHealthWait), func() {
 		_ = r.caller.Do(func() error { // the wait for a reset is no timeout of the firmware
 			var read []devlink.Reporter
-			read, failure = r.client.Reporters()
+			read, failure = r.client.Reporters(names...)
 			for _, reporter := range read {
 				reporters = append(reporters, Reporter(reporter))
 			}

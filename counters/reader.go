@@ -34,7 +34,7 @@ const (
 
 // callers make a device's calls to its firmware. Each kind backs off by itself
 // after a timeout.
-type callers struct{ hardware, link, files, sensors, ethtool, portNames *schedule.Caller }
+type callers struct{ hardware, link, files, sensors, ethtool, ownEthtool, portNames *schedule.Caller }
 
 func newCallers(j *schedule.Journal, d Device) callers {
 	caller := func(kind schedule.CallKind) *schedule.Caller {
@@ -43,12 +43,13 @@ func newCallers(j *schedule.Journal, d Device) callers {
 	// The hardware counters can take seconds, so they have a lock of their own. The
 	// port's state can then be read while another process is busy with them.
 	return callers{
-		hardware:  caller(schedule.CallKind{Name: "hw_counters", Lock: "values"}),
-		link:      caller(schedule.CallKind{Name: "state", Lock: "state", MayHideTimeouts: true}),
-		files:     caller(schedule.CallKind{Name: "counters", Lock: "state"}),
-		sensors:   caller(schedule.CallKind{Name: "sensors", Lock: "state"}),
-		ethtool:   caller(schedule.CallKind{Name: "ethtool", TakesRTNL: true}),
-		portNames: caller(schedule.CallKind{Name: "phys_port_name", TakesRTNL: true}),
+		hardware:   caller(schedule.CallKind{Name: "hw_counters", Lock: "values"}),
+		link:       caller(schedule.CallKind{Name: "state", Lock: "state", MayHideTimeouts: true}),
+		files:      caller(schedule.CallKind{Name: "counters", Lock: "state"}),
+		sensors:    caller(schedule.CallKind{Name: "sensors", Lock: "state"}),
+		ethtool:    caller(schedule.CallKind{Name: "ethtool", TakesRTNL: true, HidesTimeouts: true}),
+		ownEthtool: caller(schedule.CallKind{Name: "ethtool", Lock: "ethtool", HidesTimeouts: true}),
+		portNames:  caller(schedule.CallKind{Name: "phys_port_name", TakesRTNL: true, HidesTimeouts: true}),
 	}
 }
 
@@ -121,6 +122,9 @@ func (r *Reader) ReadInStages(device Device, scope Scope, only ...Collector) (_ 
 		if err = r.locate(client, &reading.Device); err != nil {
 			return
 		}
+		if reading.PassedOver = r.isPassedOver(client); reading.PassedOver {
+			return
+		}
 		r.collect(client, &reading, scope, wanted)
 		steps = r.planRTNL(client, &reading, wanted)
 		// Indexes start again when ib_core is reloaded, so without this the values
@@ -133,7 +137,7 @@ func (r *Reader) ReadInStages(device Device, scope Scope, only ...Collector) (_ 
 	if steps == nil {
 		return reading, nil
 	}
-	return pending(reading, steps), func(deadline time.Time) Reading { return r.host.runRTNL(reading, steps, deadline) }
+	return pending(reading, steps), func(deadline time.Time) Reading { return runRTNL(reading, steps, deadline) }
 }
 
 // collect runs the collectors, but for what needs the RTNL lock.

@@ -133,7 +133,7 @@ func (p *Port) answered() bool { return p.Hardware.Error == "" || p.Link != nil 
 func (p *portReader) readFiles(port *Port, now time.Time) error {
 	var files sysfs.Counters
 	err := p.reader.callers.files.Do(func() (err error) {
-		files, err = p.files.ReadCounters(now)
+		files, err = p.files.ReadCounters(now, p.wantedFiles())
 		return err
 	})
 	if err != nil || files.CommandTime > 0 {

@@ -65,7 +65,7 @@ func (p *portReader) planSpeed(port *Port) func(*Port, time.Time) error {
 	if _, err := p.expectedRTNLHold(port); err != nil {
 		return nil
 	}
-	client, caller := p.reader.host.ethtool, p.reader.callers.ethtool
+	client, caller := p.reader.host.rtnl.client, p.reader.callers.ethtool
 	return func(port *Port, _ time.Time) error {
 		var sum uint32
 		for _, netdev := range query.netdevs {

@@ -6,41 +6,70 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rdmastatd/rdmastatd/internal/ethtool"
+	"github.com/rdmastatd/rdmastatd/internal/kernel"
+	"github.com/rdmastatd/rdmastatd/internal/schedule"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
 
 var errRTNL = errors.New("no answer in time: the RTNL lock is held or busy")
 
-// An rtnlStep is a part of a port's read that needs the RTNL lock. It may be
+// A lane runs ethtool calls one at a time. Its client is used only within its queue.
+type lane struct {
+	queue  *schedule.Queue
+	client *ethtool.Client
+}
+
+func newLane(k kernel.Interfaces) lane { return lane{schedule.NewQueue(), ethtool.New(k.Ethtool())} }
+
+// statisticsLane returns the lane for a port's ethtool statistics, and its caller.
+// From Linux 7.3, mlx5's own Ethernet interfaces give them without the RTNL lock, so
+// each function has a lane to itself, and one that hangs holds up no other.
+func (p *portReader) statisticsLane() (lane, *schedule.Caller) {
+	r, f := p.reader, &p.reader.host.functions
+	if !r.host.kernel.Release.AtLeast(7, 3, 0) || !r.identity.IsMLX5() || r.switchdev != nil || p.files.LinkLayer() != Ethernet {
+		return r.host.rtnl, r.callers.ethtool
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if _, known := f.lanes[r.identity.Address]; !known {
+		f.lanes[r.identity.Address] = newLane(r.host.kernel)
+	}
+	return f.lanes[r.identity.Address], r.callers.ownEthtool
+}
+
+// An rtnlStep is a part of a port's read that may need the RTNL lock. It may be
 // left behind, so it uses only what it was given and what belongs to the queue.
 type rtnlStep struct {
 	// port is an index of the Reading's Ports.
 	port int
 	// collector fails if the step does. A step without one is only an attempt.
 	collector Collector
+	queue     *schedule.Queue
 	run       func(port *Port, deadline time.Time) error
 }
 
 // planRTNL returns the steps that are to complete a Reading.
 func (r *Reader) planRTNL(client *rdmanl.Client, reading *Reading, wanted []Collector) (steps []rtnlStep) {
 	link := r.host.options.Link && slices.Contains(wanted, CollectPort)
-	ethtool := slices.Contains(wanted, CollectEthtool)
-	if ethtool {
+	statistics := slices.Contains(wanted, CollectEthtool)
+	if statistics {
 		reading.record(CollectEthtool, 0, nil)
 	}
 	for i, p := range r.ports {
 		port := &reading.Ports[i]
 		if link && p.linkTakesRTNL() {
-			steps = append(steps, rtnlStep{i, CollectPort, p.planLink(reading.Time)})
+			steps = append(steps, rtnlStep{i, CollectPort, r.host.rtnl.queue, p.planLink(reading.Time)})
 		}
 		if run := p.planSpeed(port); run != nil {
-			steps = append(steps, rtnlStep{i, "", run})
+			steps = append(steps, rtnlStep{i, "", r.host.rtnl.queue, run})
 		}
-		if ethtool {
+		if statistics {
 			runs, err := p.planEthtool(client, port, reading.Time)
 			reading.record(CollectEthtool, 0, p.describe(err))
 			for _, run := range runs {
-				steps = append(steps, rtnlStep{i, CollectEthtool, run})
+				lane, _ := p.statisticsLane()
+				steps = append(steps, rtnlStep{i, CollectEthtool, lane.queue, run})
 			}
 		}
 	}
@@ -59,12 +88,12 @@ func pending(reading Reading, steps []rtnlStep) Reading {
 }
 
 // runRTNL returns a copy of a Reading with what the steps add by the deadline.
-func (h *Host) runRTNL(reading Reading, steps []rtnlStep, deadline time.Time) Reading {
+func runRTNL(reading Reading, steps []rtnlStep, deadline time.Time) Reading {
 	reading.Ports, reading.Results = slices.Clone(reading.Ports), slices.Clone(reading.Results)
 	for _, step := range steps {
 		port := reading.Ports[step.port]
 		var failure error
-		took, err := h.rtnl.Do(deadline, func() { failure = step.run(&port, deadline) })
+		took, err := step.queue.Do(deadline, func() { failure = step.run(&port, deadline) })
 		if err == nil {
 			reading.Ports[step.port], err = port, failure
 		} else {

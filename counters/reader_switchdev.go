@@ -104,8 +104,8 @@ func (r *Reader) surveyPorts(client *rdmanl.Client) ([]attachment, error) {
 	if attached == nil {
 		return nil, nil
 	}
-	ethtool, caller := r.host.ethtool, r.callers.portNames
-	_, err := r.host.rtnl.Do(time.Now().Add(maxNameWait), func() {
+	ethtool, caller := r.host.rtnl.client, r.callers.portNames
+	_, err := r.host.rtnl.queue.Do(time.Now().Add(maxNameWait), func() {
 		// The file would spin while somebody else holds the lock.
 		_ = caller.DoAfter(func() { ethtool.AwaitLock(attached[0].netdev) }, func() error {
 			for i, a := range attached {
@@ -127,6 +127,9 @@ func (r *Reader) usePorts(attached []attachment) {
 	earlier, hasOwn := r.ports, false
 	r.ports = nil
 	for _, a := range attached {
+		if r.host.options.Lean && !a.physical {
+			continue
+		}
 		facts := r.identity.roleFacts()
 		facts.Switchdev, facts.Physical = true, a.physical
 		var p *portReader

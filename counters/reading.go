@@ -25,6 +25,8 @@ type Reading struct {
 	// Holders own the processes that have the device open.
 	Holders []Owner  `json:"holders,omitempty"`
 	Results []Result `json:"results"`
+	// PassedOver says that nothing was read, because of [Options.Lean].
+	PassedOver bool `json:"-"`
 }
 
 // A Device identifies one registration of an RDMA device.

@@ -17,7 +17,13 @@ type Report struct {
 	OtherFunctions []Function
 	// Findings are what is wrong with the host.
 	Findings []Finding
+	// Only, if it is set, has the collectors that were asked for. Devices may have
+	// more, because scrapes share reads.
+	Only []Collector
 }
+
+// Wants reports whether a collector's values were asked for.
+func (r *Report) Wants(c Collector) bool { return r.Only == nil || slices.Contains(r.Only, c) }
 
 // A Finding is a state that the check command would report. It has no Port if it
 // is about a whole device, and no Device if it is about the whole host.

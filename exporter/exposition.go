@@ -98,11 +98,6 @@ func (e *exposition) add(f *dto.MetricFamily, l labels, value float64) {
 	f.Metric = append(f.Metric, m)
 }
 
-// set adds a series to a metric with a fixed name.
-func (e *exposition) set(m metricDesc, value float64, base labels, more ...string) {
-	e.add(e.family(m.name, m.help), e.with(base, more...), value)
-}
-
 // families returns the families that have series, sorted by name.
 func (e *exposition) families() []*dto.MetricFamily {
 	e.filled = e.filled[:0]

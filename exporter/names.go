@@ -65,7 +65,7 @@ var reserved = sync.OnceValue(func() map[string]bool {
 	return names
 })
 
-// A mapping says how one counter is exported.
+// A mapping says how one counter is exported. Its family is nil if it is not.
 type mapping struct {
 	family *dto.MetricFamily
 	// labels are added to those of the port. They alternate names and values.
@@ -127,6 +127,9 @@ func (b *builder) mapNames(list nameList) []mapping {
 				continue
 			}
 			metric := list.kind.metricName(name, slices.Contains(list.optional, name))
+			if b.content.Lean && !isLean(metric, list) {
+				continue
+			}
 			if metric == "" || inUse[metric] || reserved()[metric] {
 				mappings[i] = b.fallbackMapping(list.kind, name)
 				continue
@@ -146,15 +149,17 @@ func (b *builder) fallbackMapping(kind *valueKind, name string) mapping {
 	return mapping{b.family(kind.fallback.name, kind.fallback.help), []string{"name", name}}
 }
 
-// ethtoolMapping returns the mapping of an ethtool counter. Its family is nil if
-// the counter is not in the catalog, and so is not exported.
+// ethtoolMapping returns the mapping of an ethtool counter. Only those in the
+// catalogue are exported.
 func (b *builder) ethtoolMapping(name string) mapping {
 	m, cached := b.ethtoolMappings[name]
 	if cached {
 		return m
 	}
 	if s, ok := catalog.LookupEthtool(name); ok {
-		m.family = b.family(s.Metric, s.Meaning)
+		if !b.content.Lean || isLean(s.Metric, nameList{}) {
+			m.family = b.family(s.Metric, s.Meaning)
+		}
 		for _, l := range s.Labels {
 			m.labels = append(m.labels, l.Name, l.Value)
 		}

@@ -24,6 +24,9 @@ type Content struct {
 	Demo bool
 	// NoOptional leaves out the optional counters, and NoSums the sums by QP type.
 	NoOptional, NoSums bool
+	// Lean keeps only the series that the shipped alerts and the dashboard's fleet row
+	// need. With [counters.Options.Lean], the others are not read either.
+	Lean bool
 }
 
 // A builder turns a Report into metric families, for the server and the
@@ -31,12 +34,15 @@ type Content struct {
 type builder struct {
 	exposition
 	content Content
+	// report is the one that is being built.
+	report *counters.Report
 	// mappings and ethtoolMappings cache which metric each counter is exported as.
 	mappings        memo.Cache[listMapping]
 	ethtoolMappings map[string]mapping
 }
 
 func newBuilder(content Content) *builder {
+	content.NoOptional, content.NoSums = content.NoOptional || content.Lean, content.NoSums || content.Lean
 	return &builder{content: content, ethtoolMappings: map[string]mapping{}}
 }
 
@@ -44,6 +50,8 @@ func newBuilder(content Content) *builder {
 // them.
 func (b *builder) build(report counters.Report, now time.Time) []*dto.MetricFamily {
 	b.reset()
+	b.report = &report
+	defer func() { b.report = nil }()
 	b.set(buildInfo, 1, nil, "version", b.content.Version, "goversion", runtime.Version())
 	if b.content.Demo {
 		b.set(demoInfo, 1, nil)
@@ -53,11 +61,13 @@ func (b *builder) build(report counters.Report, now time.Time) []*dto.MetricFami
 		b.set(netnsMode, 1, nil, "mode", report.NetnsMode)
 	}
 	for i := range report.Devices {
-		b.device(&report.Devices[i], now)
+		if !report.Devices[i].Reading.PassedOver {
+			b.device(&report.Devices[i], now)
+		}
 	}
 	// A crash removes the device, and the count of crashes must outlive it.
 	for _, f := range report.OtherFunctions {
-		if f.Name != "" && !slices.ContainsFunc(report.Devices, func(t counters.Totals) bool { return t.Reading.Device.Name == f.Name }) {
+		if f.Name != "" && report.Wants(counters.CollectAdapter) && !slices.ContainsFunc(report.Devices, func(t counters.Totals) bool { return t.Reading.Device.Name == f.Name }) {
 			b.reporters(f.Reporters, b.with(nil, "device", f.Name))
 		}
 	}
@@ -71,11 +81,21 @@ func (b *builder) build(report counters.Report, now time.Time) []*dto.MetricFami
 	return b.families()
 }
 
+// set adds a series to a metric with a fixed name.
+func (b *builder) set(m metricDesc, value float64, base labels, more ...string) {
+	if !b.content.Lean || isLean(m.name, nameList{}) {
+		b.add(b.family(m.name, m.help), b.with(base, more...), value)
+	}
+}
+
 func (b *builder) device(t *counters.Totals, now time.Time) {
 	d := t.Reading.Device
 	l := b.with(nil, "device", d.Name)
 	b.set(readAge, now.Sub(t.Reading.Time).Round(time.Millisecond).Seconds(), l)
 	for _, r := range t.Results {
+		if !b.report.Wants(r.Collector) {
+			continue
+		}
 		collector := b.with(l, "collector", string(r.Collector))
 		b.set(collectorSuccess, oneIf(r.Error == ""), collector)
 		if r.Duration > 0 || r.Error == "" {
@@ -86,29 +106,47 @@ func (b *builder) device(t *counters.Totals, now time.Time) {
 		b.set(deviceInfo, 1, l, "driver", d.Driver, "pci_addr", d.Address, "firmware", d.Firmware, "node_guid", d.NodeGUID, "board_id", d.BoardID)
 		b.set(deviceRole, 1, l, "role", string(d.Role))
 	}
-	for resource, count := range t.Reading.Resources.All() {
-		b.set(resources, float64(count), l, "resource", resource)
+	if b.report.Wants(counters.CollectResources) {
+		for resource, count := range t.Reading.Resources.All() {
+			b.set(resources, float64(count), l, "resource", resource)
+		}
 	}
-	for _, o := range t.Holders {
-		b.set(ownerInfo, 1, l, "owner_kind", string(o.Kind), "owner", o.Name, "uid", o.UID)
+	if b.report.Wants(counters.CollectOwners) {
+		for _, o := range t.Holders {
+			b.set(ownerInfo, 1, l, "owner_kind", string(o.Kind), "owner", o.Name, "uid", o.UID)
+		}
 	}
-	b.adapter(&t.Reading.Adapter, l)
+	if b.report.Wants(counters.CollectAdapter) {
+		b.adapter(&t.Reading.Adapter, l)
+	}
 	for i := range t.Ports {
-		p := &t.Ports[i]
-		port := b.with(l, "port", strconv.Itoa(int(p.Number)))
-		b.set(portRole, 1, port, "role", string(p.Role))
-		if p.Role == role.Representor {
-			b.addCounters(nameList{kind: portTotals}, p.Counters, port)
-			continue
+		b.port(d, &t.Ports[i], b.with(l, "port", strconv.Itoa(int(t.Ports[i].Number))))
+	}
+}
+
+func (b *builder) port(d counters.Device, p *counters.PortTotals, l labels) {
+	b.set(portRole, 1, l, "role", string(p.Role))
+	if b.report.Wants(counters.CollectHardware) && p.Role == role.Representor {
+		b.addCounters(nameList{kind: portTotals}, p.Counters, l)
+	} else if b.report.Wants(counters.CollectHardware) {
+		b.hardware(p, l)
+		b.qpScrapeStatus(p, l)
+	}
+	if b.report.Wants(counters.CollectOwners) {
+		for _, sum := range p.Owners {
+			b.addCounters(nameList{kind: ownerSums, optional: p.Hardware.Layout.Optional}, sum.Values,
+				b.with(l, "owner_kind", string(sum.Owner.Kind), "owner", sum.Owner.Name))
 		}
-		if p.MTU > 0 {
-			b.set(portMTU, float64(p.MTU), port)
-		}
-		b.hardware(p, port)
-		b.qpScrapeStatus(p, port)
-		b.link(d, p.Port, port)
-		b.files(p.Port, port)
-		b.netdevs(p.Netdevs, port)
+	}
+	if b.report.Wants(counters.CollectPort) {
+		b.link(d, p.Port, l)
+		b.files(p.Port, l)
+	}
+	if b.report.Wants(counters.CollectEthtool) {
+		b.netdevs(p.Netdevs, l)
+	}
+	if b.report.Wants(counters.CollectAdapter) && p.MTU > 0 {
+		b.set(portMTU, float64(p.MTU), l)
 	}
 }
 
@@ -149,10 +187,6 @@ func (b *builder) dynamic(p *counters.PortTotals, l labels) {
 	}
 	b.set(autoMask, oneIf(h.Mask&rdmanl.ByType != 0), l, "criteria", "type")
 	b.set(autoMask, oneIf(h.Mask&rdmanl.ByPID != 0), l, "criteria", "pid")
-	for _, sum := range p.Owners {
-		b.addCounters(nameList{kind: ownerSums, optional: h.Layout.Optional}, sum.Values,
-			b.with(l, "owner_kind", string(sum.Owner.Kind), "owner", sum.Owner.Name))
-	}
 	if b.content.NoSums {
 		return
 	}
@@ -188,7 +222,7 @@ func (b *builder) qpScrapeStatus(p *counters.PortTotals, l labels) {
 func (b *builder) addCounters(list nameList, values counters.Values, l labels) {
 	list.names = values.Names
 	for i, m := range b.cachedMappings(list) {
-		if !b.content.NoOptional || !slices.Contains(list.optional, values.Names[i]) {
+		if m.family != nil && (!b.content.NoOptional || !slices.Contains(list.optional, values.Names[i])) {
 			b.add(m.family, b.with(l, m.labels...), float64(values.Numbers[i]))
 		}
 	}

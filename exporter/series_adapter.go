@@ -29,6 +29,9 @@ func (b *builder) adapter(a *counters.Adapter, l labels) {
 
 func (b *builder) reporters(reporters []counters.Reporter, l labels) {
 	for _, r := range reporters {
+		if b.content.Lean && r.Name != counters.FatalReporter {
+			continue
+		}
 		b.set(healthOK, oneIf(r.Healthy), l, "reporter", r.Name)
 		b.set(healthErrors, float64(r.Errors), l, "reporter", r.Name)
 	}

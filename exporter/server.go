@@ -9,6 +9,7 @@ import (
 	"html"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -36,6 +37,10 @@ type Config struct {
 	Content
 	// Scrape reads the host, and returns by the deadline of its context.
 	Scrape func(context.Context) (counters.Report, error)
+	// ScrapeOnly, if it is set, takes the place of Scrape for a request that names
+	// its collectors. Collectors are the names that it may have.
+	ScrapeOnly func(context.Context, []counters.Collector) (counters.Report, error)
+	Collectors []counters.Collector
 	// MetricsPath and HealthPath default to /metrics and /healthz.
 	MetricsPath, HealthPath string
 	// Process adds client_golang's go_* and process_* metrics.
@@ -139,9 +144,21 @@ func (h *handler) scrape(req *http.Request, header http.Header, body *bytes.Buff
 		ctx, cancel = context.WithTimeout(ctx, timeout-min(timeout/4, maxTimeoutMargin))
 		defer cancel()
 	}
-	report, err := h.config.Scrape(ctx)
+	var only []counters.Collector
+	for _, name := range req.URL.Query()["collect[]"] {
+		if only = append(only, counters.Collector(name)); !slices.Contains(h.config.Collectors, counters.Collector(name)) {
+			return http.StatusBadRequest, fmt.Errorf("%.40q is no collector, or is off; these are on: %v", name, h.config.Collectors)
+		}
+	}
+	var report counters.Report
+	if only != nil && h.config.ScrapeOnly != nil {
+		report, err = h.config.ScrapeOnly(ctx, only)
+	} else {
+		report, err = h.config.Scrape(ctx)
+	}
 	if err != nil {
 		return http.StatusInternalServerError, err
 	}
+	report.Only = only
 	return h.renderer.render(report, req, header, body), nil
 }

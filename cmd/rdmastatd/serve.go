@@ -37,6 +37,7 @@ func serve(c *config.Config) error {
 	log.Info("starting", "version", release(), "demo", c.Read.Demo)
 
 	dir := stateDir(c, log)
+	c.Read.Lean = c.Serve.Lean
 	if c.Read.Repeated = true; dir != "" {
 		c.Read.JournalDir = filepath.Join(dir, "calls")
 	}
@@ -50,8 +51,9 @@ func serve(c *config.Config) error {
 		Criteria: c.Check.Criteria, Selects: c.Read.Selects,
 	})
 	server, err := exporter.NewServer(exporter.Config{
-		Content: exporter.Content{Version: release(), Demo: c.Read.Demo, NoOptional: !c.Serve.Optional, NoSums: !c.Serve.Sums},
-		Scrape:  m.Scrape, MetricsPath: c.Serve.MetricsPath, HealthPath: c.Serve.HealthPath, Process: c.Serve.Process,
+		Content: exporter.Content{Version: release(), Demo: c.Read.Demo, NoOptional: !c.Serve.Optional, NoSums: !c.Serve.Sums, Lean: c.Serve.Lean},
+		Scrape:  m.Scrape, ScrapeOnly: m.ScrapeOnly, Collectors: c.Read.Options().Collectors(),
+		MetricsPath: c.Serve.MetricsPath, HealthPath: c.Serve.HealthPath, Process: c.Serve.Process,
 	})
 	if err != nil {
 		return err

@@ -76,6 +76,8 @@ type ServeSettings struct {
 	PollInterval            time.Duration
 	StateDir                string
 	Optional, Sums, Process bool
+	// Lean is --metrics.profile=lean.
+	Lean bool
 }
 
 // CheckSettings is the settings of check. report shares those that name its interval.

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/rdmastatd/rdmastatd/internal/check/rules"
@@ -92,6 +91,9 @@ var settings = []*setting{
 		apply: func(c *Config, s string) error { return setURLPath(&c.Serve.MetricsPath, s) }},
 	{name: "web.health-path", commands: of{Serve}, placeholder: "PATH", defaults: []string{"/healthz"}, help: "Path of the liveness check.",
 		apply: func(c *Config, s string) error { return setURLPath(&c.Serve.HealthPath, s) }},
+	{name: "metrics.profile", commands: of{Serve}, placeholder: "full|lean", defaults: []string{"full"},
+		help:  "With lean, read and export only what the alerts and the dashboard's fleet row need.",
+		apply: func(c *Config, s string) error { return setChoice(&c.Serve.Lean, s, "full", "lean") }},
 	{name: "poll.interval", commands: of{Serve}, placeholder: "DURATION", defaults: []string{"5s"},
 		help:  "Read the hardware counters when no scrape has for this long, so that no wrap is missed.",
 		apply: func(c *Config, s string) error { return setDuration(&c.Serve.PollInterval, s) }},
@@ -141,12 +143,7 @@ var settings = []*setting{
 	{name: "from", commands: of{Check, Report}, placeholder: "FILE", flagOnly: true, help: "Judge this snapshot in place of the host.",
 		apply: func(c *Config, s string) error { return setPath(&c.Check.From, s) }},
 	{name: "format", commands: of{Check, Report}, placeholder: "text|json", defaults: []string{"text"}, flagOnly: true, help: "Form of the output.",
-		apply: func(c *Config, s string) error {
-			if c.JSON = s == "json"; s != "json" && s != "text" {
-				return fmt.Errorf("%q is not text or json", s)
-			}
-			return nil
-		}},
+		apply: func(c *Config, s string) error { return setChoice(&c.JSON, s, "text", "json") }},
 
 	{name: "interval", commands: of{Top}, placeholder: "DURATION", defaults: []string{"1s"}, flagOnly: true, help: "Time between refreshes.",
 		apply: func(c *Config, s string) error { return setDuration(&c.Top.Interval, s) }},

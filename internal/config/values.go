@@ -35,6 +35,14 @@ func setBool(to *bool, s string) (err error) {
 	return err
 }
 
+// setChoice stores whether s is the second of two words.
+func setChoice(to *bool, s, first, second string) error {
+	if *to = s == second; s != first && s != second {
+		return fmt.Errorf("%q is not %s or %s", s, first, second)
+	}
+	return nil
+}
+
 func setNumber(to *int, s string, least int) (err error) {
 	if *to, err = strconv.Atoi(s); err != nil || *to < least {
 		return fmt.Errorf("%q is not a whole number from %d", s, least)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/counters/catalog"
 	"github.com/rdmastatd/rdmastatd/internal/scan"
 	"github.com/rdmastatd/rdmastatd/internal/snapshot"
 )
@@ -108,6 +109,11 @@ func (h *Host) trim(p *counters.Port) {
 	}
 	if !h.options.Adapter {
 		p.MTU = 0
+	}
+	if h.options.Lean { // which on RoCE reads only the traffic
+		sent, _ := p.Files.Get(catalog.XmitData)
+		received, _ := p.Files.Get(catalog.RcvData)
+		p.Files = counters.Values{Names: []string{catalog.XmitData, catalog.RcvData}, Numbers: counters.Numbers{sent, received}}
 	}
 	if !h.options.Files {
 		p.Files = counters.Values{}

@@ -11,11 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// names are the reporters that mlx5 has for a whole function. They are asked for
-// one by one, because before Linux 6.6 a dump takes every card's lock, and one
-// card holds its own for the whole of a reset.
-var names = []string{"fw", "fw_fatal", "vnic"}
-
 // A Reporter is the state of one health reporter.
 type Reporter struct {
 	Name    string
@@ -41,11 +36,12 @@ func (c *Client) Close() {
 	}
 }
 
-// Reporters returns those that the function has. It blocks while the card is
-// being reset.
-func (c *Client) Reporters() (reporters []Reporter, err error) {
+// Reporters returns those of the named reporters that the function has. It blocks
+// while the card is being reset. They are asked for one by one, because before
+// Linux 6.6 a dump would also wait for every other card.
+func (c *Client) Reporters(names ...string) (reporters []Reporter, err error) {
 	if err = c.connect(); err == nil {
-		reporters, err = c.reporters()
+		reporters, err = c.reporters(names)
 	}
 	if errors.Is(err, unix.ENOENT) { // a kernel without devlink
 		return nil, nil
@@ -77,7 +73,7 @@ func (c *Client) connect() (err error) {
 	return reply.Err()
 }
 
-func (c *Client) reporters() (reporters []Reporter, _ error) {
+func (c *Client) reporters(names []string) (reporters []Reporter, _ error) {
 	for _, name := range names {
 		reply, err := c.request(c.family, unix.DEVLINK_CMD_HEALTH_REPORTER_GET, map[uint16]string{
 			unix.DEVLINK_ATTR_BUS_NAME: "pci", unix.DEVLINK_ATTR_DEV_NAME: c.address, unix.DEVLINK_ATTR_HEALTH_REPORTER_NAME: name,

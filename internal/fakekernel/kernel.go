@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rdmastatd/rdmastatd/internal/devlink"
+	"github.com/rdmastatd/rdmastatd/internal/ethtool"
 	"github.com/rdmastatd/rdmastatd/internal/kernel"
 	"github.com/rdmastatd/rdmastatd/internal/owner"
 	"github.com/rdmastatd/rdmastatd/internal/release"
@@ -125,7 +126,7 @@ func (k *Kernel) Install() {
 	k.t.Cleanup(func() { kernel.Open = running })
 	kernel.Open = func() kernel.Interfaces {
 		return kernel.Interfaces{
-			Sysfs: sysfs.FS(k.Sysfs), Proc: owner.Host, Dial: k.Dial, Ethtool: k.Ethtool,
+			Sysfs: sysfs.FS(k.Sysfs), Proc: owner.Host, Dial: k.Dial, Ethtool: func() ethtool.Ioctl { return k.Ethtool },
 			NetnsMode: func() (string, error) { return "shared", nil },
 			Devlink:   func(address string) kernel.Devlink { return health{k, address} }, Release: k.Release,
 		}
@@ -139,7 +140,7 @@ type health struct {
 
 func (health) Close() {}
 
-func (h health) Reporters() ([]devlink.Reporter, error) {
+func (h health) Reporters(...string) ([]devlink.Reporter, error) {
 	h.k.note(Request{Op: Health, Address: h.address})
 	return []devlink.Reporter{{Name: "fw_fatal", Healthy: true}}, nil
 }

@@ -16,7 +16,7 @@ type Interfaces struct {
 	Proc      owner.Proc
 	Dial      func() (rdmanl.Conn, error)
 	NetnsMode func() (string, error)
-	Ethtool   ethtool.Ioctl
+	Ethtool   func() ethtool.Ioctl
 	// Devlink returns a client for a PCI address.
 	Devlink func(address string) Devlink
 	Release release.Kernel
@@ -24,14 +24,14 @@ type Interfaces struct {
 
 // A Devlink reads one function's health; see [devlink.Client].
 type Devlink interface {
-	Reporters() ([]devlink.Reporter, error)
+	Reporters(names ...string) ([]devlink.Reporter, error)
 	Close()
 }
 
 // Open returns the running kernel's interfaces. A test may replace it.
 var Open = func() Interfaces {
 	return Interfaces{
-		Sysfs: sysfs.Host, Proc: owner.Host, Dial: rdmanl.DialKernel, NetnsMode: rdmanl.NetnsMode, Ethtool: ethtool.Kernel(),
+		Sysfs: sysfs.Host, Proc: owner.Host, Dial: rdmanl.DialKernel, NetnsMode: rdmanl.NetnsMode, Ethtool: ethtool.Kernel,
 		Devlink: func(address string) Devlink { return devlink.New(address) }, Release: release.Running(),
 	}
 }

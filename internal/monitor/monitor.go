@@ -6,6 +6,7 @@ package monitor
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -73,25 +74,37 @@ func New(config Config) *Monitor {
 // It returns by the deadline of ctx or the timeout, whichever is first. A device
 // that has not answered by then has a read that an earlier scrape missed, or
 // else failed Results.
-func (m *Monitor) Scrape(ctx context.Context) (counters.Report, error) {
+func (m *Monitor) Scrape(ctx context.Context) (counters.Report, error) { return m.ScrapeOnly(ctx, nil) }
+
+// ScrapeOnly is Scrape for some of the collectors, or for all if only is nil. The
+// Report may have others too. It has Findings if the port collector is among them,
+// and the adapter collector if that is on.
+func (m *Monitor) ScrapeOnly(ctx context.Context, only []counters.Collector) (counters.Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, m.config.Timeout)
 	defer cancel()
-	m.lastScrape.Store(new(time.Now()))
-	devices, host, err := m.scanner.Scrape(ctx)
+	reads := func(c counters.Collector) bool {
+		return only == nil || slices.Contains(only, c) || !slices.Contains(m.config.Collectors, c)
+	}
+	if reads(counters.CollectHardware) {
+		m.lastScrape.Store(new(time.Now()))
+	}
+	devices, host, err := m.scanner.Scrape(ctx, only...)
 	if err != nil {
 		return counters.Report{}, err
 	}
 	deadline, _ := ctx.Deadline()
 	m.config.State.sync(min(max(time.Until(deadline), minSaveWait), maxSaveWait))
 	report := counters.Report{Devices: devices, NetnsMode: host.NetnsMode, OtherFunctions: host.OtherFunctions}
-	report.Findings = m.judge.findings(report)
+	if only == nil || slices.Contains(only, counters.CollectPort) && reads(counters.CollectAdapter) {
+		report.Findings = m.judge.findings(report)
+	}
 	return report, nil
 }
 
 // firstLook notes which uplinks are active before anybody scrapes, and logs the
 // thresholds that a check would refuse.
 func (m *Monitor) firstLook(ctx context.Context) {
-	devices, host, err := m.scanner.Scrape(ctx, counters.CollectHardware, counters.CollectOwners, counters.CollectPort)
+	devices, host, err := m.scanner.Scrape(ctx, counters.CollectHardware, counters.CollectPort)
 	if err != nil {
 		return
 	}

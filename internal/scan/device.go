@@ -13,7 +13,8 @@ import (
 
 var scopes = [...]counters.Scope{schedule.Sample: counters.DynamicOnly, schedule.Poll: counters.FastCounters, schedule.Scrape: counters.Everything}
 
-// collectors gives each collector its bit in a [schedule.Parts].
+// collectors gives each collector its bit in a [schedule.Parts]. The first, hw, is the
+// one that is polled.
 var collectors = counters.Options{Link: true, Ethtool: true, Resources: true, Owners: true, Adapter: true}.Collectors()
 
 func partsOf(only []counters.Collector) (parts schedule.Parts) {
@@ -21,15 +22,19 @@ func partsOf(only []counters.Collector) (parts schedule.Parts) {
 		return schedule.AllParts
 	}
 	for _, c := range only {
+		if c == counters.CollectOwners {
+			c = counters.CollectHardware
+		}
 		parts |= 1 << slices.Index(collectors, c)
 	}
 	return parts
 }
 
-// collectorsOf returns nil for all of them, which a poll also gets.
+// collectorsOf returns nil for all of them. The hardware counters and their owners go
+// together, since a Ledger must know whose each gain is.
 func collectorsOf(parts schedule.Parts) (only []counters.Collector) {
-	for i, c := range collectors {
-		if parts != schedule.AllParts && parts&(1<<i) != 0 {
+	for _, c := range collectors {
+		if parts != schedule.AllParts && parts&partsOf([]counters.Collector{c}) != 0 {
 			only = append(only, c)
 		}
 	}

@@ -85,7 +85,8 @@ func New[R any](config Config[R]) *Scanner[R] {
 // the deadline of ctx or the timeout, whichever is first. See
 // [schedule.Worker.Scrape] for what it then has of a slow device.
 //
-// With only, the results may lack the other collectors.
+// With only, the results may lack the other collectors. The rest of the host is read
+// with the port or the adapter collector.
 func (s *Scanner[R]) Scrape(ctx context.Context, only ...counters.Collector) (results []R, host HostState, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
 	defer cancel()
@@ -97,8 +98,10 @@ func (s *Scanner[R]) Scrape(ctx context.Context, only ...counters.Collector) (re
 	for i, d := range devices {
 		waits[i] = d.worker.Scrape(ctx, partsOf(only))
 	}
-	if state, _ := s.host.Scrape(ctx, schedule.AllParts)(); state != nil {
-		host = *state
+	if only == nil || slices.Contains(only, counters.CollectPort) || slices.Contains(only, counters.CollectAdapter) {
+		if state, _ := s.host.Scrape(ctx, schedule.AllParts)(); state != nil {
+			host = *state
+		}
 	}
 	results = make([]R, len(devices))
 	for i, wait := range waits {

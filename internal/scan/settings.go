@@ -21,8 +21,8 @@ type Settings struct {
 	Adapter                    bool
 
 	// These are the [counters.Options] of the same names.
-	ConfirmEthtool, IPoIB, LayoutsOnly bool
-	JournalDir                         string
+	ConfirmEthtool, IPoIB, LayoutsOnly, Lean bool
+	JournalDir                               string
 
 	OwnerLimits   counters.OwnerLimits
 	OwnerInterval time.Duration
@@ -45,7 +45,7 @@ func (s Settings) Selects(d counters.Device) bool {
 func (s Settings) Options() counters.Options {
 	return counters.Options{
 		Select: s.Selects, Link: s.Link, Files: s.Files, Carrier: s.Carrier,
-		Ethtool: s.Ethtool, Resources: s.Resources, Owners: s.Owners, KeepOpen: s.Repeated,
+		Ethtool: s.Ethtool, Resources: s.Resources && !s.Lean, Lean: s.Lean, Owners: s.Owners, KeepOpen: s.Repeated,
 		Adapter: s.Adapter, IPoIB: s.IPoIB, LayoutsOnly: s.LayoutsOnly, ConfirmEthtool: s.ConfirmEthtool, JournalDir: s.JournalDir,
 	}
 }

@@ -39,10 +39,11 @@ type CallKind struct {
 	// Lock names the Journal's lock that a device's calls of this kind take. At
 	// most one of a user's processes is stuck under each lock. Calls that take the
 	// RTNL lock share one for the whole host instead.
-	Lock string
-	// TakesRTNL marks an ethtool call. The driver hides its timeouts, and it holds
-	// up the whole host meanwhile, so a slow one always counts as a timeout.
+	Lock      string
 	TakesRTNL bool
+	// HidesTimeouts marks an ethtool call. The driver reports success whatever becomes
+	// of its commands, so a slow one always counts as a timeout.
+	HidesTimeouts bool
 	// MayHideTimeouts marks a call that succeeds although some of its commands
 	// timed out. A slow one that succeeds is suspected of that.
 	MayHideTimeouts bool
@@ -122,7 +123,7 @@ func (c *Caller) Paused() error {
 func (c *Caller) judge(took time.Duration, err error) error {
 	j, r := c.journal, &c.record
 	switch slow := took > TimedOutAfter; {
-	case slow && (err != nil || c.kind.TakesRTNL):
+	case slow && (err != nil || c.kind.HidesTimeouts):
 		r.add(j.now(), false)
 	case slow && c.kind.MayHideTimeouts:
 		r.add(j.now(), true)

@@ -15,7 +15,7 @@ var (
 	errRefused = errors.New("refused")
 	plainCall  = CallKind{Name: "plain"}
 	stateCall  = CallKind{Name: "state", MayHideTimeouts: true}
-	rtnlCall   = CallKind{Name: "ethtool", TakesRTNL: true}
+	rtnlCall   = CallKind{Name: "ethtool", TakesRTNL: true, HidesTimeouts: true}
 )
 
 // A host has a clock, and a directory that its processes share.

@@ -38,8 +38,13 @@ const (
 // Parts is a set of bits, each for a part of a device that a scrape can ask for.
 type Parts uint
 
-// AllParts asks for everything.
-const AllParts = ^Parts(0)
+const (
+	// AllParts asks for everything.
+	AllParts = ^Parts(0)
+	// PolledPart is the part that polls and samples are for. A scrape that shares their
+	// read has it too.
+	PolledPart = Parts(1)
+)
 
 // An Outcome is what the first stage of a read gave.
 type Outcome[R any] struct {
@@ -117,7 +122,7 @@ func (w *Worker[R]) Stop() {
 }
 
 // Start asks for a read that nobody waits for.
-func (w *Worker[R]) Start(purpose Purpose) { w.ask(purpose, 0, time.Time{}) }
+func (w *Worker[R]) Start(purpose Purpose) { w.ask(purpose, PolledPart, time.Time{}) }
 
 // ask returns the next read to begin, or nil if the Worker has stopped.
 func (w *Worker[R]) ask(purpose Purpose, parts Parts, deadline time.Time) *request[R] {

@@ -86,14 +86,16 @@ func IsRefusal(err error) bool {
 	return err != nil && !errors.Is(err, ErrNotNumber) && !errors.Is(err, fs.ErrNotExist)
 }
 
-// ReadCounters reads every file in counters/, but for those that were lately
-// refused. It gives up with an error if one times out, since the next might too.
-func (f *PortFiles) ReadCounters(now time.Time) (Counters, error) {
+// ReadCounters reads the files in counters/, but for those that were lately refused.
+// It gives up with an error if one times out, since the next might too. With only,
+// which must be the same in every call, it leaves out the others.
+func (f *PortFiles) ReadCounters(now time.Time, only []string) (Counters, error) {
 	if !f.listed {
 		names, err := f.Dir.Names(CountersDir)
 		if err != nil {
 			return Counters{Err: err}, nil
 		}
+		names = slices.DeleteFunc(names, func(name string) bool { return only != nil && !slices.Contains(only, name) })
 		f.names, f.listed = text.EscapeNames(names), true
 		for _, name := range names {
 			f.counters = append(f.counters, counterFile{File: f.Dir.File(CountersDir + name)})

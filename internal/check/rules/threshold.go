@@ -57,7 +57,7 @@ func (t Threshold) Validate(host counters.Report) error {
 		return nil
 	}
 	for _, d := range host.Devices {
-		if len(d.Ports) == 0 {
+		if len(d.Ports) == 0 && !d.Reading.PassedOver {
 			return nil
 		}
 		for i := range d.Ports {

@@ -43,6 +43,8 @@ type host struct {
 	// processes on each port hold qps queue pairs each, in auto mode.
 	processes, qps int
 	ethtool        bool
+	// lean and hwAlone choose the lean profile, and collect[]=hw.
+	lean, hwAlone bool
 }
 
 func (h host) ethtoolFlag() string {
@@ -108,6 +110,7 @@ type exporter struct {
 	*lab.Daemon
 	// metric is its name for packet_seq_err.
 	metric string
+	query  string
 	costs  []cost
 }
 
@@ -136,21 +139,27 @@ func (e *exporter) measure(t *testing.T, devices []*lab.Device, get func() ([]by
 }
 
 // scrape asks as Prometheus does.
-func (e *exporter) scrape() ([]byte, error) { return lab.Get(e.URL(), "Accept-Encoding", "gzip") }
+func (e *exporter) scrape() ([]byte, error) {
+	return lab.Get(e.URL()+e.query, "Accept-Encoding", "gzip")
+}
 
 func ours(t *testing.T, args ...string) *exporter {
 	// The peers may take so long that it would poll within their turn.
 	return &exporter{name: "rdmastatd", Daemon: lab.Serve(t, append(args, "--read.timeout=60s", "--poll.interval=10m")...), metric: "rdma_packet_seq_err_total"}
 }
 
-func peers(t *testing.T, ethtoolFlag string) (started []*exporter) {
+func peers(t *testing.T, h host) (started []*exporter) {
 	start := func(name, path, addressFlag, metric string, args ...string) {
 		if address := lab.Address(); path != "" {
-			cmd := lab.Unprivileged(t, path, append(args, ethtoolFlag, addressFlag+"="+address)...)
+			cmd := lab.Unprivileged(t, path, append(args, h.ethtoolFlag(), addressFlag+"="+address)...)
 			started = append(started, &exporter{name: name, Daemon: lab.Listening(t, address, cmd), metric: metric})
 		}
 	}
-	start("rdma_exporter", *rdmaExporter, "--listen-address", "rdma_packet_seq_err_total", "--collector.qp-counters", "--scrape-timeout=60s")
+	flags := []string{"--collector.qp-counters"}
+	if h.hwAlone { // its cheapest setting
+		flags = []string{"--no-collector.qp-counters", "--no-collector.optional-counters"}
+	}
+	start("rdma_exporter", *rdmaExporter, "--listen-address", "rdma_packet_seq_err_total", append(flags, "--scrape-timeout=60s")...)
 	start("node_exporter", *nodeExporter, "--web.listen-address", "node_infiniband_packet_sequence_errors_total",
 		"--collector.disable-defaults", "--collector.infiniband", "--web.disable-exporter-metrics")
 	return started
@@ -159,11 +168,13 @@ func peers(t *testing.T, ethtoolFlag string) (started []*exporter) {
 func TestPeers(t *testing.T) {
 	fmt.Println("| Host | Exporter | Wall | CPU | Commands | Peak memory |\n|---|---|---|---|---|---|")
 	for _, h := range []host{
-		{name: "1 NIC", nics: 1},
-		{name: "8 NICs", nics: 8},
-		{name: "8 NICs, ethtool", nics: 8, ethtool: true},
-		{name: "8 NICs, 8 processes each", nics: 8, processes: 8},
-		{name: "64 NICs", nics: 64},
+		{name: "8 RoCE NICs, defaults", nics: 8, ethtool: true},
+		{name: "8 RoCE NICs, lean", nics: 8, ethtool: true, lean: true},
+		{name: "8 InfiniBand NICs, lean", nics: 8, spec: lab.Spec{InfiniBand: true}, lean: true},
+		{name: "8 RoCE NICs, no ethtool", nics: 8},
+		{name: "The same, 8 processes on each", nics: 8, processes: 8},
+		{name: "8 RoCE NICs, hw alone", nics: 8, hwAlone: true},
+		{name: "64 NICs, no ethtool", nics: 64},
 	} {
 		t.Run(h.name, func(t *testing.T) { compare(t, h) })
 	}
@@ -171,7 +182,14 @@ func TestPeers(t *testing.T) {
 
 func compare(t *testing.T, h host) {
 	devices := h.build(t)
-	exporters := append([]*exporter{ours(t, h.ethtoolFlag())}, peers(t, h.ethtoolFlag())...)
+	flags := []string{h.ethtoolFlag()}
+	if h.lean {
+		flags = append(flags, "--metrics.profile=lean")
+	}
+	exporters := append([]*exporter{ours(t, flags...)}, peers(t, h)...)
+	if h.hwAlone {
+		exporters[0].query = "?collect[]=hw"
+	}
 	for range warmUps + *rounds {
 		for _, e := range exporters {
 			e.measure(t, devices, e.scrape)

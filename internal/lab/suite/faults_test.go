@@ -221,8 +221,9 @@ func TestStuckRTNL(t *testing.T) {
 		m := d.Scrape(timeoutHeader, timeout)
 		wantTruth(t, m, healthy)
 		m.Want(t, 1, success, "device", healthy.Name, "collector", "port")
-		// On 7.3 ethtool can do without the lock.
-		if !lab.KernelSince(7, 3) || !m.Is(1, success, "device", healthy.Name, "collector", "ethtool") {
+		if lab.KernelSince(7, 3) { // where ethtool does without the lock
+			m.Want(t, 0, "rdma_phy_rx_crc_errors_total", healthy.Labels()...)
+		} else {
 			m.Want(t, 0, success, "device", healthy.Name, "collector", "ethtool")
 			m.WantNone(t, "rdma_phy_rx_crc_errors_total")
 		}

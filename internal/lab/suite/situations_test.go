@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/rdmastatd/rdmastatd/internal/lab"
+	"github.com/rdmastatd/rdmastatd/internal/scraped"
 )
 
 // A situation is something that happens to a node between two runs of check --advance,
@@ -30,7 +31,8 @@ type situation struct {
 	// lasts says that the next run must say the same.
 	lasts bool
 	// alerts fire within 35 minutes, if the counters go on rising as much every minute.
-	alerts string
+	// They do in both profiles, and alertInFull only in the full one.
+	alerts, alertInFull string
 }
 
 type node struct {
@@ -103,7 +105,7 @@ var situations = []situation{
 	{name: "link integrity errors", specs: infiniBand, happen: add("local_link_integrity_errors", 2),
 		code: 1, firstLine: "FAULTY: mlx5_1/1: local_link_integrity_errors rose by 2", alerts: "RDMALinkErrors"},
 	{name: "a flap past link_downed's end", prepare: add("link_downed", 255), happen: flap,
-		code: 1, firstLine: "FAULTY: mlx5_1/1: link flap: link_down_events_phy rose by 1", alerts: "RDMALinkFlap RDMACounterSaturated"},
+		code: 1, firstLine: "FAULTY: mlx5_1/1: link flap: link_down_events_phy rose by 1", alerts: "RDMALinkFlap", alertInFull: "RDMACounterSaturated"},
 	{name: "a device goes", happen: func(h *node) { h.b.Unbind() }, code: 1, firstLine: "FAULTY: mlx5_1: the device went away", lasts: true, alerts: "RDMADeviceLost"},
 	{name: "a bond loses a member", specs: oneCard, prepare: bond, happen: pull,
 		code: 1, firstLine: "FAULTY: mlx5_bond_0/1: bond member eth1 is down", lasts: true, alerts: "RDMAPortDown RDMALinkFlap"},
@@ -139,15 +141,23 @@ func TestSituations(t *testing.T) {
 				flags = append(flags, "--expect="+s.expect)
 			}
 			check := append([]string{"check", "--advance", "--since=" + lab.TempDir(t) + "/baseline.json"}, flags...)
-			d := lab.Serve(t, flags...)
+			daemons := map[string]*lab.Daemon{s.name: lab.Serve(t, flags...), s.name + ", lean": lab.Serve(t, append(flags, lean)...)}
 			lab.Rdmastatd(t, check...)
-			before := d.Scrape()
+			before := map[string]scraped.Metrics{}
+			for instance, d := range daemons {
+				before[instance] = d.Scrape()
+			}
 			if s.happen != nil {
 				s.happen(h)
 			}
-			history.add(s.name, before, d.Scrape())
-			for alert := range strings.FieldsSeq(s.alerts) {
-				history.expect(s.name, "alertname", alert)
+			for instance, d := range daemons {
+				history.add(instance, before[instance], d.Scrape())
+				for alert := range strings.FieldsSeq(s.alerts) {
+					history.expect(instance, "alertname", alert)
+				}
+			}
+			if s.alertInFull != "" {
+				history.expect(s.name, "alertname", s.alertInFull)
 			}
 
 			out, code := lab.Rdmastatd(t, check...)

@@ -1,0 +1,40 @@
+package counters
+
+import (
+	"slices"
+
+	"github.com/rdmastatd/rdmastatd/counters/catalog"
+	"github.com/rdmastatd/rdmastatd/counters/role"
+	"github.com/rdmastatd/rdmastatd/rdmanl"
+)
+
+var (
+	trafficFiles = []string{catalog.XmitData, catalog.RcvData}
+	// linkFiles are those that the alerts use. On RoCE, ethtool has the errors of the link.
+	linkFiles = []string{"link_downed", "symbol_error", "port_rcv_errors", "link_error_recovery",
+		"local_link_integrity_errors", "excessive_buffer_overrun_errors", catalog.XmitWait}
+)
+
+// wantedFiles returns the files of counters/ to read, or nil for all of them.
+func (p *portReader) wantedFiles() []string {
+	switch options := p.reader.host.options; {
+	case !options.Lean:
+		return nil
+	case p.role == role.VF || p.files.LinkLayer() == Ethernet && options.Ethtool:
+		return trafficFiles
+	}
+	return slices.Concat(trafficFiles, linkFiles)
+}
+
+// isPassedOver reports whether a lean read leaves the device alone: it has only
+// planes, or it is a virtual function that no process has open and no kernel client
+// has a connection on. Asking that costs no firmware command.
+func (r *Reader) isPassedOver(client *rdmanl.Client) bool {
+	if !r.host.options.Lean || r.identity.PortRole() != role.VF {
+		return r.host.options.Lean && r.identity.SubDevice
+	}
+	counts, err := client.Resources(r.index)
+	contexts, listed := valuesOf(counts).Get("ctx")
+	connections, _ := valuesOf(counts).Get("cm_id")
+	return err == nil && listed && contexts+connections == 0
+}

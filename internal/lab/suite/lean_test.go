@@ -1,0 +1,89 @@
+//go:build lab
+
+package suite
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/rdmastatd/rdmastatd/internal/lab"
+	"github.com/rdmastatd/rdmastatd/internal/scraped"
+)
+
+const lean = "--metrics.profile=lean"
+
+func TestLeanFitsItsBudget(t *testing.T) {
+	// The model has no PCIe error counts, which are 3 more series on a host.
+	const budget, nics, missingInTheLab = 300, 8, 3
+	for _, spec := range []lab.Spec{{}, {InfiniBand: true}} {
+		p := lab.Devices(t, spec)[0].Port(1)
+		hold(p, 1)
+		p.AddAll(seqErr, 2)
+		full, m := lab.Serve(t).Scrape(), lab.Serve(t, lean).Scrape()
+		series := nics * missingInTheLab
+		for name, list := range m {
+			for _, s := range list {
+				if series++; s.Labels["device"] != "" {
+					series += nics - 1
+				}
+				if len(full[name]) == 0 {
+					t.Errorf("the full profile lacks %s", name)
+				}
+			}
+		}
+		if t.Logf("%+v: %d series", spec, series); series > budget {
+			t.Errorf("that is over %d", budget)
+		}
+		m.Want(t, 4, total(seqErr), p.Labels()...)
+		m.Want(t, 4, "rdma_port_state", p.Labels()...)
+	}
+}
+
+func TestLeanPassesOverUnusedVirtualFunctions(t *testing.T) {
+	vf := onePort(t).SetVFs(1)[0].Port(1)
+	before := vf.Commands()
+	d := lab.Serve(t, lean)
+	if body, _ := lab.Get(d.URL()); vf.Commands() != before || bytes.Contains(body, []byte(vf.Name)) {
+		t.Errorf("%d commands, and:\n%s", vf.Commands()-before, body)
+	}
+	vf.Hold(1)
+	vf.Add(seqErr, 3)
+	d.Scrape().Want(t, 3, total(seqErr), vf.Labels()...)
+}
+
+func TestCollect(t *testing.T) {
+	p := onePort(t)
+	d := lab.Serve(t, "--poll.interval=1h")
+	d.Scrape()
+	get := func(query string) scraped.Metrics {
+		body, err := lab.Get(d.URL() + "?" + query)
+		lab.Must(t, err)
+		m, err := scraped.Parse(bytes.NewReader(body))
+		lab.Must(t, err)
+		return m
+	}
+	p.Add(seqErr, 3)
+	p.AwaitQuiet()
+	before := p.Commands()
+	m := get("collect[]=hw")
+	if cost := p.Commands() - before; cost > 3 {
+		t.Errorf("the hardware counters cost %d commands", cost)
+	}
+	wantTruth(t, m, p)
+	wantSum(t, m, 1, success)
+	m.WantNone(t, sent)
+
+	m = get("collect[]=ethtool&collect[]=resources")
+	m.Want(t, 0, crc, p.Labels()...)
+	wantSum(t, m, 2, success)
+	m.WantNone(t, total(seqErr))
+
+	p.SetDown(true)
+	get("collect[]=port&collect[]=adapter").Want(t, 1, "rdma_finding", "rule", "port-down")
+	for _, name := range []string{"nothing", "owners"} {
+		if _, err := lab.Get(d.URL() + "?collect[]=" + name); err == nil || !strings.Contains(err.Error(), "400") {
+			t.Errorf("collect[]=%s gives %v", name, err)
+		}
+	}
+}
