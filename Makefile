@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/build:$(CURDIR)/build/prometheus/usr/bin:$(PATH)
 # $(call in-lab,VM OPTIONS,PACKAGE AND TEST FLAGS)
 in-lab = CGO_ENABLED=0 go test -count=1 -timeout=0 -tags=lab -exec '$(VM) $(1)' $(2)
 
-.PHONY: build test test-kernels lab-setup model-test unit-test lab-test kernel-test package-test slurm-test deploy-test lint package bench soak docs demo
+.PHONY: build test test-kernels lab-setup model-test unit-test lab-test kernel-test package-test slurm-test deploy-test lint package bench soak docs demo examples upgrade-test
 .NOTPARALLEL:
 
 build:
@@ -83,3 +83,7 @@ docs:
 demo: build
 	$(VM) -n 4 internal/demo/record.sh >build/recording.jsonl
 	mv build/recording.jsonl internal/demo/
+
+examples: build
+	$(VM) -n 4 docs/examples/record.sh | base64 -di | tar -x --no-same-owner -C docs/examples
+	$(MAKE) docs
