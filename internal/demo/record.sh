@@ -12,8 +12,6 @@ traffic() {
 		add $nic port_rcv_data $((words - 200000000))
 		add $nic port_xmit_packets $((words / 1024))
 		add $nic port_rcv_packets $((words / 1040))
-		add $nic tx_vport_rdma_unicast_bytes $((words * 4))
-		add $nic rx_vport_rdma_unicast_bytes $((words * 4 - 800000000))
 		add $nic tx_prio3_bytes $((words * 4))
 		add $nic rx_prio3_bytes $((words * 4 - 800000000))
 		add $nic rx_write_requests $((190000 - nic * 9000)) all
@@ -36,7 +34,7 @@ hold() { # JOB NIC
 
 [[ -d /sys/kernel/debug/connectx ]] || { echo "record.sh runs only in the lab" >&2; exit 1; }
 hostname demo
-rdmastatd qp-counters on >/dev/null
+rdmastatd qp-counters on &>/dev/null
 for nic in 0 1 2 3; do
 	hold 4101 $nic
 	hold $((4102 + nic / 2)) $nic
