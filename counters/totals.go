@@ -31,6 +31,8 @@ type Finding struct {
 	Device         string
 	Port           uint32
 	Rule, Severity string
+	// Reason is for people.
+	Reason string
 }
 
 // Totals are a Reading with what a Ledger made of it.

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 	"time"
 
@@ -252,10 +253,39 @@ func TestEncodings(t *testing.T) {
 	}
 }
 
+func TestLandingPage(t *testing.T) {
+	report := demoReport(t, 2)
+	report.Findings = []counters.Finding{{Device: "<b>", Port: 1, Severity: "fault", Reason: "one"}, {Device: "<b>", Port: 1, Severity: "fault", Reason: "another"}}
+	h := serving(t, Config{Manual: fstest.MapFS{"guide.md": {Data: []byte("<script>")}}}, report)
+	for _, want := range []string{"fault: &lt;b&gt;/1 another", "<td>mlx5_1/1<td>uplink<td>ACTIVE<td>400 Gb/sec", `href="manual/guide.md"`} {
+		if page := get(h, "/").Body.String(); !strings.Contains(page, want) {
+			t.Errorf("%q is not in:\n%s", want, page)
+		}
+	}
+	if page := get(h, "/manual/guide.md"); page.Body.String() != "<script>" || !strings.HasPrefix(page.Header().Get("Content-Type"), "text/plain") {
+		t.Errorf("the manual is %q as %v", page.Body, page.Header())
+	}
+	if n := strings.Count(get(h, "/metrics").Body.String(), "\nrdma_finding{"); n != 1 {
+		t.Errorf("two findings with the same labels are %d series", n)
+	}
+}
+
+// Scrapes share reads, so a Report can have more than was asked for.
+func TestCollectKeepsToItsCollectors(t *testing.T) {
+	h := serving(t, Config{Collectors: []counters.Collector{"hw", "port"}}, demoReport(t, 1))
+	body := get(h, "/metrics?collect[]=port").Body.String()
+	if !strings.Contains(body, "rdma_port_state{") || strings.Contains(body, "packet_seq_err") || strings.Contains(body, "ethtool") || strings.Contains(body, "rdma_phy_") {
+		t.Error(body)
+	}
+	if code := get(h, "/metrics?collect[]=port&collect[]=ethtool").Code; code != http.StatusBadRequest {
+		t.Errorf("a collector that is off gives %d", code)
+	}
+}
+
 func TestPages(t *testing.T) {
 	h := serving(t, Config{Content: Content{Demo: true}, MetricsPath: "/m<", HealthPath: "/h",
 		Scrape: func(context.Context) (counters.Report, error) { return counters.Report{}, errors.New("no listing") }}, counters.Report{})
-	for path, want := range map[string]string{"/": "200 .*Demo.*m&lt;", "/h": "200 .*ok", "/m<": "500 .*no listing", "/metrics": "404 ", "/debug/pprof/": "404 "} {
+	for path, want := range map[string]string{"/": "200 .*Demo.*m%3c.*no listing", "/h": "200 .*ok", "/m<": "500 .*no listing", "/metrics": "404 ", "/debug/pprof/": "404 "} {
 		response := get(h, path)
 		rest := fmt.Sprint(response.Code, " ", response.Body)
 		for part := range strings.SplitSeq(want, ".*") {

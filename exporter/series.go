@@ -71,7 +71,13 @@ func (b *builder) build(report counters.Report, now time.Time) []*dto.MetricFami
 			b.reporters(f.Reporters, b.with(nil, "device", f.Name))
 		}
 	}
+	exported := map[counters.Finding]bool{}
 	for _, f := range report.Findings {
+		f.Reason = "" // which is no label, so two findings can be one series
+		if exported[f] {
+			continue
+		}
+		exported[f] = true
 		port := ""
 		if f.Port > 0 {
 			port = strconv.Itoa(int(f.Port))

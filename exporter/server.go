@@ -6,15 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"html"
 	"io"
+	"io/fs"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/prometheus/exporter-toolkit/web"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/rdmastatd/rdmastatd/counters"
@@ -45,31 +45,18 @@ type Config struct {
 	MetricsPath, HealthPath string
 	// Process adds client_golang's go_* and process_* metrics.
 	Process bool
+	// Manual, if it is set, has Markdown pages for the landing page to link to.
+	Manual fs.FS
 }
 
 // NewServer returns a server for the metrics, a health check and a landing
-// page. Give it to [web.Serve] for TLS and basic authentication.
+// page. Give it to exporter-toolkit's web.Serve for TLS and basic authentication.
 func NewServer(config Config) (*http.Server, error) {
 	h := &handler{
 		config: config, renderer: newRenderer(config.Content, config.Process),
 		scrapes: semaphore.NewWeighted(maxScrapes), unsent: semaphore.NewWeighted(maxUnsent),
 	}
 	h.config.MetricsPath, h.config.HealthPath = cmp.Or(config.MetricsPath, "/metrics"), cmp.Or(config.HealthPath, "/healthz")
-	description := "Exact RDMA counters for Prometheus"
-	if config.Demo {
-		description += ". Demo: the values come from a recording, not from this host"
-	}
-	var err error
-	h.landing, err = web.NewLandingPage(web.LandingConfig{
-		Name: "rdmastatd", Description: description, Version: html.EscapeString(config.Version), Profiling: "false",
-		Links: []web.LandingLinks{
-			{Address: html.EscapeString(h.config.MetricsPath), Text: "Metrics"},
-			{Address: html.EscapeString(h.config.HealthPath), Text: "Health"},
-		},
-	})
-	if err != nil {
-		return nil, fmt.Errorf("make the landing page: %w", err)
-	}
 	return &http.Server{
 		Handler:           h,
 		ConnState:         new(idleConnections).track,
@@ -83,7 +70,6 @@ func NewServer(config Config) (*http.Server, error) {
 type handler struct {
 	config          Config
 	renderer        *renderer
-	landing         http.Handler
 	scrapes, unsent *semaphore.Weighted
 }
 
@@ -102,8 +88,12 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		// This is a liveness check. It ignores the devices, because restarting the
 		// daemon would not repair one.
 		_, _ = io.WriteString(w, "ok\n")
+	case req.URL.Path == "/":
+		h.landing(w, req)
+	case h.config.Manual != nil && strings.HasPrefix(req.URL.Path, manualPath) && strings.HasSuffix(req.URL.Path, ".md"):
+		h.manual(w, req)
 	default:
-		h.landing.ServeHTTP(w, req)
+		http.NotFound(w, req)
 	}
 }
 
@@ -132,8 +122,8 @@ func (h *handler) metrics(w http.ResponseWriter, req *http.Request) {
 }
 
 func (h *handler) scrape(req *http.Request, header http.Header, body *bytes.Buffer) (status int, err error) {
-	if !h.scrapes.TryAcquire(1) {
-		return http.StatusServiceUnavailable, fmt.Errorf("%d scrapes are already in flight", maxScrapes)
+	if err := h.admit(); err != nil {
+		return http.StatusServiceUnavailable, err
 	}
 	defer h.scrapes.Release(1)
 
@@ -150,15 +140,26 @@ func (h *handler) scrape(req *http.Request, header http.Header, body *bytes.Buff
 			return http.StatusBadRequest, fmt.Errorf("%.40q is no collector, or is off; these are on: %v", name, h.config.Collectors)
 		}
 	}
-	var report counters.Report
-	if only != nil && h.config.ScrapeOnly != nil {
-		report, err = h.config.ScrapeOnly(ctx, only)
-	} else {
-		report, err = h.config.Scrape(ctx)
-	}
+	report, err := h.read(ctx, only)
 	if err != nil {
 		return http.StatusInternalServerError, err
 	}
 	report.Only = only
 	return h.renderer.render(report, req, header, body), nil
+}
+
+// admit takes one of the places in h.scrapes, which the caller must release.
+func (h *handler) admit() error {
+	if !h.scrapes.TryAcquire(1) {
+		return fmt.Errorf("%d scrapes are already in flight", maxScrapes)
+	}
+	return nil
+}
+
+// read returns a Report with at least these collectors, or with all if only is nil.
+func (h *handler) read(ctx context.Context, only []counters.Collector) (counters.Report, error) {
+	if only != nil && h.config.ScrapeOnly != nil {
+		return h.config.ScrapeOnly(ctx, only)
+	}
+	return h.config.Scrape(ctx)
 }

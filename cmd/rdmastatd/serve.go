@@ -15,6 +15,7 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/prometheus/exporter-toolkit/web"
 
+	"github.com/rdmastatd/rdmastatd/docs"
 	"github.com/rdmastatd/rdmastatd/exporter"
 	"github.com/rdmastatd/rdmastatd/internal/config"
 	"github.com/rdmastatd/rdmastatd/internal/monitor"
@@ -53,7 +54,7 @@ func serve(c *config.Config) error {
 	server, err := exporter.NewServer(exporter.Config{
 		Content: exporter.Content{Version: release(), Demo: c.Read.Demo, NoOptional: !c.Serve.Optional, NoSums: !c.Serve.Sums, Lean: c.Serve.Lean},
 		Scrape:  m.Scrape, ScrapeOnly: m.ScrapeOnly, Collectors: c.Read.Options().Collectors(),
-		MetricsPath: c.Serve.MetricsPath, HealthPath: c.Serve.HealthPath, Process: c.Serve.Process,
+		MetricsPath: c.Serve.MetricsPath, HealthPath: c.Serve.HealthPath, Process: c.Serve.Process, Manual: docs.Pages,
 	})
 	if err != nil {
 		return err

@@ -69,7 +69,7 @@ func newFindingKeeper(config *Config) *findingKeeper {
 	return k
 }
 
-// findings returns the states that hold in a report, each once.
+// findings returns the states that hold in a report.
 func (k *findingKeeper) findings(report counters.Report) (findings []counters.Finding) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -82,9 +82,7 @@ func (k *findingKeeper) findings(report counters.Report) (findings []counters.Fi
 	}
 	k.judge.Observe(report)
 	for _, f := range k.judge.Verdict(report, nil).Findings {
-		if f := (counters.Finding{Device: f.Device, Port: f.Port, Rule: string(f.Rule), Severity: string(f.Severity)}); !slices.Contains(findings, f) {
-			findings = append(findings, f)
-		}
+		findings = append(findings, counters.Finding{Device: f.Device, Port: f.Port, Rule: string(f.Rule), Severity: string(f.Severity), Reason: f.Reason})
 	}
 	k.save()
 	return findings
