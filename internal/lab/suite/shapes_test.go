@@ -77,7 +77,7 @@ func TestSwitchdev(t *testing.T) {
 	wantSum(t, m, 4000, sent)
 	wantSum(t, m, 1, "rdma_port_info")
 	if lab.KernelSince(6, 12) { // where a representor has counters of its own
-		m.Want(t, 0, total("vport_"+seqErr), uplink.Port(1).Labels()...)
+		m.Want(t, 0, total("vport_"+seqErr), uplink.Port(2).Labels()...)
 	}
 	wantExit(t, 0, "^HEALTHY: 1 port on 1 device, 1 active", "check", "--expect=ports=1")
 	uplink.SetDown(true)

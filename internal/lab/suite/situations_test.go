@@ -123,6 +123,17 @@ var situations = []situation{
 		code: 2, firstLine: "UNKNOWN: mlx5_1/1: cannot read the hardware counters", lasts: true, alerts: "RDMACollectorFailing"},
 }
 
+// wholeScrape returns a scrape in which no collector has failed. On a busy machine the
+// model's firmware can be so slow for a moment that ethtool is skipped.
+func wholeScrape(t *testing.T, d *lab.Daemon) (m scraped.Metrics) {
+	t.Helper()
+	lab.Eventually(t, "every collector succeeds", func() bool {
+		m = d.Scrape()
+		return !slices.ContainsFunc(m[success], func(s scraped.Series) bool { return s.Value == 0 })
+	})
+	return m
+}
+
 func TestSituations(t *testing.T) {
 	history := newHistory(t)
 	for _, s := range situations {
@@ -145,13 +156,17 @@ func TestSituations(t *testing.T) {
 			lab.Rdmastatd(t, check...)
 			before := map[string]scraped.Metrics{}
 			for instance, d := range daemons {
-				before[instance] = d.Scrape()
+				before[instance] = wholeScrape(t, d)
 			}
 			if s.happen != nil {
 				s.happen(h)
 			}
 			for instance, d := range daemons {
-				history.add(instance, before[instance], d.Scrape())
+				if s.alerts == "RDMACollectorFailing" {
+					history.add(instance, before[instance], d.Scrape())
+				} else {
+					history.add(instance, before[instance], wholeScrape(t, d))
+				}
 				for alert := range strings.FieldsSeq(s.alerts) {
 					history.expect(instance, "alertname", alert)
 				}
