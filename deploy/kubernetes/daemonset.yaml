@@ -27,7 +27,7 @@ spec:
       containers:
         - name: rdmastatd
           # Build deploy/Containerfile, push it to your registry, and name it here.
-          image: localhost/rdmastatd:0.1.0
+          image: localhost/rdmastatd:0.2.0
           args: [--state.dir=/run/rdmastatd]
           ports:
             - {name: metrics, containerPort: 9879}

@@ -24,6 +24,11 @@ put usr/share/rdmastatd deploy/prometheus/rdmastatd.rules.yml deploy/grafana/*.j
 install -t "$stage/usr/share/rdmastatd" deploy/slurm/rdmastatd-* # each link becomes a copy
 put usr/share/doc/rdmastatd README.md CHANGELOG.md
 put usr/share/doc/rdmastatd/docs docs/*.{md,png}
+put usr/share/doc/rdmastatd/docs/examples docs/examples/*.{json,yml}
+# The files that the manual links to, at the paths that the links have.
+grep -oh '](\.\./deploy/[^)#]*' docs/*.md | cut -c6- | sort -u | while read -r file; do
+	put "usr/share/doc/rdmastatd/${file%/*}" "$file"
+done
 generate --completion-script-bash usr/share/bash-completion/completions/rdmastatd
 generate --completion-script-zsh usr/share/zsh/vendor-completions/_rdmastatd
 generate --help-man usr/share/man/man1/rdmastatd.1

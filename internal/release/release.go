@@ -20,8 +20,8 @@ type Kernel [3]int
 // Debian 12 kernel's release always begins with 6.1.0, and its real version
 // follows the word Debian. What is missing is 0.
 func Parse(release, version string) (k Kernel) {
-	if _, real, found := strings.Cut(version, " Debian "); found {
-		release = real
+	if _, upstream, found := strings.Cut(version, " Debian "); found {
+		release = upstream
 	}
 	_, _ = fmt.Sscanf(release, "%d.%d.%d", &k[0], &k[1], &k[2])
 	return k

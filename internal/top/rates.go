@@ -160,6 +160,8 @@ func newRow(p *diagnose.Port, all []*diagnose.Port) row {
 	case len(p.Diagnoses) > 0:
 		d := p.Diagnoses[0]
 		r.trouble, r.why = strained, fmt.Sprintf("likely the %s: %s. %s", d.Cause, d.Evidence[0], d.Action)
+	case len(findings) > 0 && findings[0].Rule == rules.RuleRise:
+		r.trouble = strained // the note lists what rose
 	case len(findings) > 0:
 		r.trouble, r.why = strained, findings[0].Reason
 	case isSlower:
