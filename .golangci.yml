@@ -15,9 +15,9 @@ linters:
         leaves:
           files: ["**/rdmanl/*.go", "**/counters/catalog/*.go", "**/internal/{memo,release,checked,text,atomicfile}/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/rdmastatd/rdmastatd/internal/memo]
+          allow: [github.com/rdmastatd/rdmastatd/internal/memo, github.com/rdmastatd/rdmastatd/internal/nlsocket]
           deny:
-            - {pkg: github.com/rdmastatd, desc: these packages import nothing of the project but memo}
+            - {pkg: github.com/rdmastatd, desc: these packages import nothing of the project but memo and nlsocket}
         validate:
           files: ["**/validate/*.go", "!$test"]
           list-mode: strict

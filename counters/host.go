@@ -119,9 +119,10 @@ func (h *Host) Close() { h.journal.Close() }
 
 // NetnsMode returns "shared", or "exclusive" if a device shows only in the
 // network namespace that owns it. It returns "" if the kernel does not say, and
-// does not ask while no device is listed: asking would load ib_core.
+// does not ask while no device is listed: asking would load ib_core. Nor does a
+// lean Host ask.
 func (h *Host) NetnsMode() string {
-	if len(h.currentListing().entries) == 0 {
+	if len(h.currentListing().entries) == 0 || h.options.Lean {
 		return ""
 	}
 	mode, _ := h.kernel.NetnsMode()

@@ -3,12 +3,16 @@
 package devlink
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/rdmastatd/rdmastatd/internal/nlsocket"
 )
 
 // A Reporter is the state of one health reporter.
@@ -21,8 +25,10 @@ type Reporter struct {
 // A Client reads one function. It is not safe for concurrent use.
 type Client struct {
 	address string
-	conn    *netlink.Conn
+	conn    io.ReadWriteCloser
 	family  netlink.HeaderType
+	// datagram has room for any reply that is asked for here.
+	datagram [4096]byte
 }
 
 // New returns a Client for a PCI address. It opens its socket at the first read.
@@ -54,14 +60,14 @@ func (c *Client) Reporters(names ...string) (reporters []Reporter, err error) {
 
 func (c *Client) connect() (err error) {
 	if c.conn == nil {
-		if c.conn, err = netlink.Dial(unix.NETLINK_GENERIC, nil); err != nil {
+		if c.conn, err = nlsocket.Dial(unix.NETLINK_GENERIC); err != nil {
 			return err
 		}
 	}
 	if c.family != 0 {
 		return nil
 	}
-	reply, err := c.request(unix.GENL_ID_CTRL, unix.CTRL_CMD_GETFAMILY, map[uint16]string{unix.CTRL_ATTR_FAMILY_NAME: unix.DEVLINK_GENL_NAME})
+	reply, err := c.request(unix.GENL_ID_CTRL, unix.CTRL_CMD_GETFAMILY, attribute{unix.CTRL_ATTR_FAMILY_NAME, unix.DEVLINK_GENL_NAME})
 	if err != nil {
 		return err
 	}
@@ -75,9 +81,8 @@ func (c *Client) connect() (err error) {
 
 func (c *Client) reporters(names []string) (reporters []Reporter, _ error) {
 	for _, name := range names {
-		reply, err := c.request(c.family, unix.DEVLINK_CMD_HEALTH_REPORTER_GET, map[uint16]string{
-			unix.DEVLINK_ATTR_BUS_NAME: "pci", unix.DEVLINK_ATTR_DEV_NAME: c.address, unix.DEVLINK_ATTR_HEALTH_REPORTER_NAME: name,
-		})
+		reply, err := c.request(c.family, unix.DEVLINK_CMD_HEALTH_REPORTER_GET,
+			attribute{unix.DEVLINK_ATTR_BUS_NAME, "pci"}, attribute{unix.DEVLINK_ATTR_DEV_NAME, c.address}, attribute{unix.DEVLINK_ATTR_HEALTH_REPORTER_NAME, name})
 		if errno, refused := errors.AsType[unix.Errno](err); refused && slices.Contains([]unix.Errno{unix.EINVAL, unix.ENODEV, unix.EOPNOTSUPP}, errno) {
 			continue // there is no such reporter, or no such function in this namespace
 		} else if err != nil {
@@ -109,26 +114,41 @@ func (r *Reporter) decode(attributes *netlink.AttributeDecoder) error {
 	return nil
 }
 
-// request sends a command whose attributes are all strings, and returns the
-// attributes of its one reply.
-func (c *Client) request(family netlink.HeaderType, command byte, attributes map[uint16]string) (*netlink.AttributeDecoder, error) {
+type attribute struct {
+	typ   uint16
+	value string
+}
+
+// request sends a command, and returns the attributes of its one reply. They are valid
+// until the next request.
+func (c *Client) request(family netlink.HeaderType, command byte, attributes ...attribute) (*netlink.AttributeDecoder, error) {
 	encoder := netlink.NewAttributeEncoder()
-	for typ, value := range attributes {
-		encoder.String(typ, value)
+	for _, a := range attributes {
+		encoder.String(a.typ, a.value)
 	}
 	data, err := encoder.Encode()
 	if err != nil {
 		return nil, err
 	}
-	const version = 1
-	replies, err := c.conn.Execute(netlink.Message{
-		Header: netlink.Header{Type: family, Flags: netlink.Request}, Data: append([]byte{command, version, 0, 0}, data...),
-	})
+	const version, headers = 1, unix.NLMSG_HDRLEN + unix.GENL_HDRLEN
+	request := netlink.Message{Data: append([]byte{command, version, 0, 0}, data...),
+		Header: netlink.Header{Length: uint32(headers + len(data)), Type: family, Flags: netlink.Request}}
+	if data, err = request.MarshalBinary(); err == nil {
+		_, err = c.conn.Write(data)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if len(replies) != 1 || len(replies[0].Data) < unix.GENL_HDRLEN {
+	n, err := c.conn.Read(c.datagram[:])
+	if err != nil {
+		return nil, err
+	}
+	var reply netlink.Message
+	if err := reply.UnmarshalBinary(c.datagram[:n]); err != nil || n < headers {
 		return nil, errors.New("malformed reply")
 	}
-	return netlink.NewAttributeDecoder(replies[0].Data[unix.GENL_HDRLEN:])
+	if reply.Header.Type == netlink.Error {
+		return nil, unix.Errno(-binary.NativeEndian.Uint32(reply.Data))
+	}
+	return netlink.NewAttributeDecoder(reply.Data[unix.GENL_HDRLEN:])
 }

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -23,7 +22,7 @@ const lockPoll = 5 * time.Millisecond
 // that are still running. It keeps two kinds of file in a directory:
 //
 //   - A record holds the timeouts of one kind of call on one device.
-//   - A lock names the thread that is inside a call. It is a symbolic link and
+//   - A lock names the process that is inside a call. It is a symbolic link and
 //     not a file lock, because a killed process keeps all its file locks for as
 //     long as any one of its threads is stuck.
 //
@@ -31,8 +30,9 @@ const lockPoll = 5 * time.Millisecond
 // own timeouts.
 type Journal struct {
 	// prefix begins each file's path. It is empty without a directory.
-	prefix string
-	log    *slog.Logger
+	prefix  string
+	log     *slog.Logger
+	process int
 	// now returns the time since boot, which no change of the clock disturbs.
 	now func() time.Duration
 	// calls is read-locked by each running call, and locked for good by Close.
@@ -42,7 +42,7 @@ type Journal struct {
 // OpenJournal returns a Journal that keeps its files in dir, which it creates.
 // With no dir, it keeps none.
 func OpenJournal(dir, bootID string, log *slog.Logger) *Journal {
-	j := &Journal{log: log, now: sinceBoot}
+	j := &Journal{log: log, now: sinceBoot(), process: os.Getpid()}
 	if dir == "" {
 		return j
 	}
@@ -77,16 +77,18 @@ func makePrivateDir(dir string) error {
 // all later ones. It is for a process that is about to exit.
 func (j *Journal) Close() { j.calls.Lock() }
 
-func sinceBoot() time.Duration {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // cannot fail for this clock
-	return time.Duration(now.Nano())
+// sinceBoot returns a clock that counts from boot, and makes no system call.
+func sinceBoot() func() time.Duration {
+	var uptime unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // cannot fail for this clock
+	began := time.Now()
+	return func() time.Duration { return time.Duration(uptime.Nano()) + time.Since(began) }
 }
 
 // A holder is the content of a lock.
 type holder struct {
-	thread int
-	began  time.Duration
+	process int
+	began   time.Duration
 	// record names the record of the call.
 	record string
 }
@@ -95,16 +97,16 @@ const holderFormat = "%d %d %s"
 
 // tryLock takes a lock unless somebody has it.
 func (j *Journal) tryLock(name string, h holder) error {
-	return os.Symlink(fmt.Sprintf(holderFormat, h.thread, h.began, h.record), j.prefix+name)
+	return os.Symlink(fmt.Sprintf(holderFormat, h.process, h.began, h.record), j.prefix+name)
 }
 
 func (j *Journal) unlock(name string) { _ = os.Remove(j.prefix + name) }
 
-// lock takes a lock for the calling thread. If another thread is in its call,
-// lock fails and reports the lock as busy.
+// lock takes a lock. If its holder is still in its call, lock fails and reports the
+// lock as busy.
 func (j *Journal) lock(name, record string) (locked, busy bool) {
 	for {
-		err := j.tryLock(name, holder{unix.Gettid(), j.now(), record})
+		err := j.tryLock(name, holder{j.process, j.now(), record})
 		if !os.IsExist(err) {
 			return err == nil, false
 		}
@@ -113,7 +115,7 @@ func (j *Journal) lock(name, record string) (locked, busy bool) {
 			continue
 		}
 		var h holder
-		_, err = fmt.Sscanf(target, holderFormat, &h.thread, &h.began, &h.record)
+		_, err = fmt.Sscanf(target, holderFormat, &h.process, &h.began, &h.record)
 		if err == nil && h.isRunning() {
 			return false, true
 		}
@@ -125,17 +127,19 @@ func (j *Journal) lock(name, record string) (locked, busy bool) {
 	}
 }
 
-// isRunning reports whether the thread that took a lock can still be in its call.
+// isRunning reports whether the process that took a lock can still be in its call.
+// One that was killed is a zombie, and keeps any thread that is stuck.
 func (h holder) isRunning() bool {
-	const ticksPerSecond, stateField, startField = 100, 0, 19
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", h.thread))
+	const ticksPerSecond, stateField, threadsField, startField = 100, 0, 17, 19
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", h.process))
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	if len(fields) <= startField {
 		return false
 	}
 	started, _ := strconv.ParseInt(fields[startField], 10, 64)
+	state := fields[stateField]
 	hasReusedID := time.Duration(started)*(time.Second/ticksPerSecond) > h.began
-	return !hasReusedID && strings.Contains("RSD", fields[stateField])
+	return !hasReusedID && (strings.Contains("RSD", state) || state == "Z" && fields[threadsField] != "1")
 }
 
 // lockAfter is when a call takes its lock, if it did not before it began.
@@ -153,8 +157,6 @@ func (j *Journal) whileLocked(name, record string, wait bool, f func()) {
 		f()
 		return
 	}
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	if wait {
 		locked, busy := j.lock(name, record)
 		for ; busy; locked, busy = j.lock(name, record) {
@@ -168,7 +170,7 @@ func (j *Journal) whileLocked(name, record string, wait bool, f func()) {
 		f()
 		return
 	}
-	h, locked := holder{unix.Gettid(), j.now(), record}, make(chan bool, 1)
+	h, locked := holder{j.process, j.now(), record}, make(chan bool, 1)
 	slow := time.AfterFunc(lockAfter, func() { locked <- j.tryLock(name, h) == nil })
 	f()
 	if !slow.Stop() && <-locked {

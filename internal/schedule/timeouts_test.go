@@ -24,7 +24,7 @@ type host struct {
 	now time.Duration
 }
 
-func newHost(t *testing.T) *host { return &host{dir: t.TempDir(), now: sinceBoot()} }
+func newHost(t *testing.T) *host { return &host{dir: t.TempDir(), now: sinceBoot()()} }
 
 // process returns the Caller of a new process.
 func (h *host) process(kind CallKind, registration uint64) *Caller {
