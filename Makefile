@@ -76,8 +76,10 @@ package:
 	deploy/package/build.sh $(VERSION) dist amd64 arm64
 
 # make bench RDMA_EXPORTER=/path/to/it NODE_EXPORTER=/path/to/it; either may be left out.
+CARDS ?= 64
+VFS ?= 16
 bench: build
-	$(call in-lab,-n 64 -p vfs=0 -t 7200,-v ./internal/lab/bench $(FLAGS)) \
+	$(call in-lab,-k $(lastword $(KERNELS)) -n $(CARDS) -p vfs=$(VFS) -t 7200,-v ./internal/lab/bench $(FLAGS)) \
 		-rdma_exporter='$(abspath $(RDMA_EXPORTER))' -node_exporter='$(abspath $(NODE_EXPORTER))'
 
 SOAK ?= 10m

@@ -42,6 +42,8 @@ type Options struct {
 	// LayoutsOnly leaves out the values of a port whose many dynamic counters make
 	// them costly. Their layouts are still checked.
 	LayoutsOnly bool
+	// UplinksOnly reads nothing of the other ports but their layouts.
+	UplinksOnly bool
 	// ConfirmEthtool reads ethtool's values twice every time, and not only when
 	// they are new or have fallen. It is for values that decide a verdict.
 	ConfirmEthtool bool

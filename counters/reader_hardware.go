@@ -104,7 +104,7 @@ func (r *hardwareReader) readInSafeOrder(client *rdmanl.Client, h *Hardware, sco
 		h.Path = SafeUntilProven
 	}
 	costly := len(dump.Counters) > manyCounters
-	if costly && r.port.reader.host.options.LayoutsOnly {
+	if costly && r.port.reader.host.options.LayoutsOnly || r.port.hasOnlyLayouts() {
 		return nil
 	}
 	if r.guard.IsMLX5 && (h.canHaveDynamic(dump) || h.Layout.Unordered) {

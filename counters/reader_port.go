@@ -113,6 +113,9 @@ func (p *portReader) readHardware(client *rdmanl.Client, port *Port, now time.Ti
 // read is the port collector, but for a link that takes the RTNL lock.
 func (p *portReader) read(client *rdmanl.Client, port *Port, now time.Time) (err error) {
 	options := p.reader.host.options
+	if p.hasOnlyLayouts() {
+		return nil
+	}
 	if options.Link && !p.linkTakesRTNL() && p.role != role.Representor {
 		err = p.readLink(client, port, now)
 	}
@@ -124,6 +127,10 @@ func (p *portReader) read(client *rdmanl.Client, port *Port, now time.Time) (err
 		return cmp.Or(err, errNotAnswering)
 	}
 	return cmp.Or(err, p.readFiles(port, now))
+}
+
+func (p *portReader) hasOnlyLayouts() bool {
+	return p.reader.host.options.UplinksOnly && p.role != role.Uplink
 }
 
 // answered reports whether the firmware has just answered for this port, or has

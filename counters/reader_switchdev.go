@@ -127,7 +127,7 @@ func (r *Reader) usePorts(attached []attachment) {
 	earlier, hasOwn := r.ports, false
 	r.ports = nil
 	for _, a := range attached {
-		if r.host.options.Lean && !a.physical {
+		if (r.host.options.Lean || r.host.options.UplinksOnly) && !a.physical {
 			continue
 		}
 		facts := r.identity.roleFacts()

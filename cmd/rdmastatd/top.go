@@ -24,10 +24,14 @@ func showTop(c *config.Config) error {
 	}
 	defer p.Close()
 
-	// A hung device may delay one refresh, and that by little.
-	timeout := min(read.Timeout, max(c.Top.Interval, time.Second))
+	// A hung device may delay one refresh, and that by little. But ethtool takes its
+	// devices one at a time, so a large host gets longer.
+	const timePerDevice = 30 * time.Millisecond
+	timeout := read.Timeout
 	feed := top.Feed{Interval: c.Top.Interval, MaxOwners: read.Limits().Max, Expect: c.Check.Expect, Read: func() (snapshot.Snapshot, error) {
-		return p.Read(time.Now().Add(timeout))
+		s, err := p.Read(time.Now().Add(timeout))
+		timeout = min(read.Timeout, max(c.Top.Interval, time.Second+time.Duration(len(s.Readings))*timePerDevice))
+		return s, err
 	}}
 	if interactive {
 		return top.Show(feed)

@@ -71,7 +71,7 @@ func Run(read scan.Settings, settings Settings) (rules.Verdict, error) {
 // narrow returns the settings that read only what can change the verdict.
 func (s Settings) narrow(read scan.Settings) scan.Settings {
 	compares := s.Compares()
-	read.Link, read.Carrier, read.LayoutsOnly = true, compares, !compares
+	read.Link, read.Carrier, read.LayoutsOnly, read.UplinksOnly = true, compares, !compares, true
 	read.Ethtool, read.IPoIB, read.ConfirmEthtool = read.Ethtool && compares, true, true
 	read.Resources, read.Owners, read.StatesOfSlow = false, false, len(s.Expect) > 0
 	if s.Cable != nil {

@@ -21,8 +21,8 @@ type Settings struct {
 	Adapter                    bool
 
 	// These are the [counters.Options] of the same names.
-	ConfirmEthtool, IPoIB, LayoutsOnly, Lean bool
-	JournalDir                               string
+	ConfirmEthtool, IPoIB, LayoutsOnly, UplinksOnly, Lean bool
+	JournalDir                                            string
 
 	OwnerLimits   counters.OwnerLimits
 	OwnerInterval time.Duration
@@ -46,7 +46,8 @@ func (s Settings) Options() counters.Options {
 	return counters.Options{
 		Select: s.Selects, Link: s.Link, Files: s.Files, Carrier: s.Carrier,
 		Ethtool: s.Ethtool, Resources: s.Resources && !s.Lean, Lean: s.Lean, Owners: s.Owners, KeepOpen: s.Repeated,
-		Adapter: s.Adapter, IPoIB: s.IPoIB, LayoutsOnly: s.LayoutsOnly, ConfirmEthtool: s.ConfirmEthtool, JournalDir: s.JournalDir,
+		Adapter: s.Adapter, IPoIB: s.IPoIB, LayoutsOnly: s.LayoutsOnly, UplinksOnly: s.UplinksOnly,
+		ConfirmEthtool: s.ConfirmEthtool, JournalDir: s.JournalDir,
 	}
 }
 

@@ -25,7 +25,7 @@ import (
 var (
 	rdmaExporter = flag.String("rdma_exporter", "", "path of that peer's binary")
 	nodeExporter = flag.String("node_exporter", "", "path of that peer's binary")
-	rounds       = flag.Int("rounds", 21, "scrapes of each exporter for each row")
+	rounds       = flag.Int("rounds", 11, "scrapes of each exporter for each row")
 )
 
 const (
@@ -39,6 +39,8 @@ const (
 type host struct {
 	name string
 	nics int
+	// vfs puts each NIC in switchdev mode, with that many virtual functions.
+	vfs  int
 	spec lab.Spec
 	// processes on each port hold qps queue pairs each, in auto mode.
 	processes, qps int
@@ -57,6 +59,11 @@ func (h host) ethtoolFlag() string {
 func (h host) build(t *testing.T) []*lab.Device {
 	devices := lab.Alike(t, h.nics, h.spec)
 	for _, d := range devices {
+		if h.vfs > 0 {
+			for _, vf := range d.Switchdev().SetVFs(h.vfs) {
+				vf.SetCommandTime(commandMicroseconds)
+			}
+		}
 		if h.processes > 0 {
 			d.Port(1).SetAuto("type,pid")
 		}

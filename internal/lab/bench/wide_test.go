@@ -71,12 +71,10 @@ func TestWide(t *testing.T) {
 		{host: host{name: "8 NICs, protobuf", nics: 8}, get: with("Accept", string(expfmt.NewFormat(expfmt.TypeProtoDelim)))},
 		{host: host{name: "8 NICs, TLS", nics: 8}, args: []string{tlsFlag}, get: overTLS},
 		{host: host{name: "8 NICs, 4 scrapers at once", nics: 8}, get: fourAtOnce},
-		{host: host{name: "8 NICs, hw alone", nics: 8}, args: []string{"--no-collector.port", "--no-collector.resources"}},
 		{host: host{name: "8 NICs, InfiniBand", nics: 8, spec: lab.Spec{InfiniBand: true}}},
 		{host: host{name: "8 NICs, 8 processes each, owners", nics: 8, processes: 8}, args: []string{"--collector.owners", "--owners.interval=1h"}},
 		{host: host{name: "1 NIC, 100 dynamic counters", nics: 1, processes: 100}},
 		{host: host{name: "1 NIC, 2000 queue pairs in one", nics: 1, processes: 1, qps: 2000}},
-		{host: host{name: "64 NICs, hw alone", nics: 64}, args: []string{"--no-collector.port", "--no-collector.resources"}},
 		{host: host{name: "64 NICs, ethtool and owners", nics: 64, ethtool: true}, args: []string{"--collector.owners", "--owners.interval=1h"}},
 	} {
 		t.Run(v.name, func(t *testing.T) {
@@ -96,13 +94,13 @@ func TestWide(t *testing.T) {
 
 // TestCommands gives the wall time of whole commands, with the default collectors.
 func TestCommands(t *testing.T) {
-	fmt.Println("| NICs | `--version` | start to first scrape | scrape | `check` | `check --since` | `snapshot` | `top` refresh |\n|---|---|---|---|---|---|---|---|")
-	for _, nics := range []int{1, 8, 64} {
-		t.Run(fmt.Sprint(nics), func(t *testing.T) {
-			host{nics: nics}.build(t)
+	fmt.Println("| Host | `--version` | start to first scrape | scrape | `check` | `check --since` | `report -- true` | `top` refresh |\n|---|---|---|---|---|---|---|---|")
+	for _, h := range []host{{name: "1 NIC", nics: 1}, {name: "8 NICs", nics: 8}, {name: "64 NICs", nics: 64}, {name: "1 NIC in switchdev mode, 16 VFs", nics: 1, vfs: 16}} {
+		t.Run(h.name, func(t *testing.T) {
+			h.build(t)
 			timed := func(f func()) time.Duration {
 				var costs []cost
-				for range 5 {
+				for range 3 {
 					began := time.Now()
 					f()
 					costs = append(costs, cost{wall: time.Since(began)})
@@ -112,7 +110,7 @@ func TestCommands(t *testing.T) {
 			}
 			run := func(args ...string) time.Duration {
 				return timed(func() {
-					if out, code := lab.Rdmastatd(t, append(args, "--read.timeout=60s")...); code != 0 {
+					if out, code := lab.Rdmastatd(t, append([]string{"--read.timeout=60s"}, args...)...); code != 0 {
 						t.Fatalf("exit code %d:\n%s", code, out)
 					}
 				})
@@ -123,9 +121,9 @@ func TestCommands(t *testing.T) {
 			e := ours(t)
 			times = append(times, timed(func() { scrape(e) }))
 			e.Stop(syscall.SIGKILL)
-			times = append(times, run("check"), run("check", "--advance", "--since="+lab.TempDir(t)+"/baseline"), run("snapshot"),
+			times = append(times, run("check"), run("check", "--advance", "--since="+lab.TempDir(t)+"/baseline"), run("report", "--", "/bin/true"),
 				(run("top", "--interval=1ms", "--count=5")-run("top", "--interval=1ms"))/4)
-			fmt.Printf("| %d ", nics)
+			fmt.Printf("| %s ", h.name)
 			for _, took := range times {
 				fmt.Printf("| %d ms ", took.Milliseconds())
 			}

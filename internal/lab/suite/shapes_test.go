@@ -118,13 +118,18 @@ func TestVirtualFunctions(t *testing.T) {
 	p := onePort(t)
 	vf := p.SetVFs(1)[0].Port(1)
 	vf.Add(seqErr, 4)
-	m := lab.Serve(t).Scrape()
+	m := lab.Serve(t, "--poll.interval=1h").Scrape()
 	wantNoFailure(t, m)
 	m.Want(t, 1, portRole, vf.Labels("role", "vf")...)
 	m.Want(t, 1, "rdma_port_info", vf.Labels("is_vf", "true", "pf_device", p.Name)...)
 	m.Want(t, 4, total(seqErr), vf.Labels()...)
 	m.WantNone(t, crc, vf.Labels()...)
+	vf.AwaitQuiet()
+	before := vf.Commands()
 	wantExit(t, 1, "^FAULTY: expected ports=2, found 1\n", "check", "--expect=ports=2")
+	if cost := vf.Commands() - before; cost > 0 {
+		t.Errorf("check sent the virtual function %d commands", cost)
+	}
 }
 
 // asGuest returns a wrapper under which a virtual function has no physfn link and its
