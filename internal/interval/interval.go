@@ -114,10 +114,24 @@ func (p *Port) merge(changes []counters.Change) {
 // place of those that could not be read.
 func FillGaps(now counters.Port, earlier *counters.Port) counters.Port {
 	now.Link, now.Files = cmp.Or(now.Link, earlier.Link), union(now.Files, earlier.Files)
-	if now.Netdevs == nil {
-		now.Netdevs = earlier.Netdevs
+	now.Netdevs = slices.Clone(now.Netdevs)
+	for _, n := range earlier.Netdevs {
+		i := slices.IndexFunc(now.Netdevs, func(other counters.Netdev) bool { return other.Name == n.Name })
+		switch {
+		case i >= 0:
+			now.Netdevs[i].Values = union(now.Netdevs[i].Values, n.Values)
+		case hasInterface(now.Link, n.Name):
+			now.Netdevs = append(now.Netdevs, n)
+		}
 	}
 	return now
+}
+
+// hasInterface reports whether a port may still have an interface. The values of one
+// that was renamed or has left a bond are of no more use.
+func hasInterface(link *counters.Link, name string) bool {
+	return link == nil || link.Netdev == "" || link.Netdev == name ||
+		slices.ContainsFunc(link.Members, func(m counters.BondMember) bool { return m.Netdev == name })
 }
 
 // union returns now with the names that only earlier has.
