@@ -1,6 +1,7 @@
 package counters
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -113,14 +114,15 @@ func (h *Host) readHealth(address string) ([]Reporter, error) {
 	var reporters []Reporter
 	var failure error
 	if _, err := r.queue.Do(time.Now().Add(maxHealthWait), func() {
-		_ = r.caller.Do(func() error { // the wait for a reset is no timeout of the firmware
+		paused := r.caller.Do(func() error {
 			var read []devlink.Reporter
 			read, failure = r.client.Reporters(names...)
 			for _, reporter := range read {
 				reporters = append(reporters, Reporter(reporter))
 			}
-			return nil
+			return nil // the wait for a reset is no timeout of the firmware
 		})
+		failure = cmp.Or(paused, failure)
 		if !h.options.KeepOpen {
 			r.client.Close()
 		}

@@ -111,7 +111,9 @@ func (r *Reader) ReadInStages(device Device, scope Scope, only ...Collector) (_ 
 	wanted := r.host.collectors
 	if scope < Everything || only != nil {
 		wanted = slices.DeleteFunc(slices.Clone(wanted), func(c Collector) bool {
-			return scope < Everything && c != CollectHardware && c != CollectOwners || only != nil && !slices.Contains(only, c)
+			outOfScope := scope < Everything && c != CollectHardware && c != CollectOwners
+			notAsked := only != nil && !slices.Contains(only, c)
+			return outOfScope || notAsked
 		})
 	}
 	var reading Reading

@@ -30,8 +30,11 @@ func (p *portReader) wantedFiles() []string {
 // planes, or it is a virtual function that no process has open and no kernel client
 // has a connection on. Asking that costs no firmware command.
 func (r *Reader) isPassedOver(client *rdmanl.Client) bool {
-	if !r.host.options.Lean || r.identity.PortRole() != role.VF {
-		return r.host.options.Lean && r.identity.SubDevice
+	switch portRole := r.identity.PortRole(); {
+	case !r.host.options.Lean || portRole == role.Uplink:
+		return false
+	case portRole == role.Plane:
+		return true
 	}
 	counts, err := client.Resources(r.index)
 	contexts, listed := valuesOf(counts).Get("ctx")

@@ -105,9 +105,10 @@ func (r *Reader) surveyPorts(client *rdmanl.Client) ([]attachment, error) {
 		return nil, nil
 	}
 	ethtool, caller := r.host.rtnl.client, r.callers.portNames
+	var failure error
 	_, err := r.host.rtnl.queue.Do(time.Now().Add(maxNameWait), func() {
 		// The file would spin while somebody else holds the lock.
-		_ = caller.DoAfter(func() { ethtool.AwaitLock(attached[0].netdev) }, func() error {
+		failure = caller.DoAfter(func() { ethtool.AwaitLock(attached[0].netdev) }, func() error {
 			for i, a := range attached {
 				name, _ := fs.NetdevFile(a.netdev, "phys_port_name").Text() // it has just gone
 				attached[i].physical = role.IsPhysical(name)
@@ -117,6 +118,8 @@ func (r *Reader) surveyPorts(client *rdmanl.Client) ([]attachment, error) {
 	})
 	if err != nil {
 		return nil, err
+	} else if failure != nil {
+		return nil, failure
 	}
 	return attached, nil
 }

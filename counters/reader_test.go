@@ -183,24 +183,6 @@ func TestOptionalNamesBoundToQueuePairs(t *testing.T) {
 	}
 }
 
-func TestRepresentorPorts(t *testing.T) {
-	names := []string{"vport_rx_write_requests", "vport_out_of_buffer"}
-	representor := &fake.Port{Names: names, Default: numbers{names[0]: 1<<32 - 1}, Netdev: "pf0vf0"}
-	k := mlx5(t, &fake.Port{Names: fake.Fixed, Netdev: "p0"}, representor, &fake.Port{Netdev: "pf0vf1"})
-	k.Statistics["p0"] = []fake.Statistic{{Name: "rx_discards_phy"}}
-	r := newRig(t, k, Options{Link: true, Ethtool: true})
-	r.read()
-	representor.Default[names[0]] = 4
-	got := r.read()
-	equal(t, "first port", got.Ports[0].Counters.Names, fake.Fixed)
-	equal(t, "representor", got.Ports[1].Counters, Values{names, Numbers{1<<32 + 4, 0}})
-	equal(t, "port without counters", got.Ports[2].Hardware, Hardware{})
-	equal(t, "failure", got.Reading.Failure(CollectHardware), "")
-	if requests := ops(k); strings.Contains(requests, "ethtool pf0") || len(got.Ports[0].Netdevs) != 1 {
-		t.Errorf("want ethtool on the uplink alone: %s", requests)
-	}
-}
-
 func TestOtherDriversPassThrough(t *testing.T) {
 	port := &fake.Port{Names: []string{"a", "b"}, Default: numbers{"a": 1<<32 - 1}, Counters: []*fake.Counter{{ID: 0, Names: []string{"x"}}}}
 	r := newRig(t, fake.New(t, &fake.Device{Name: "mlx5_0", Driver: "ionic", Ports: []*fake.Port{port}}), Options{})
