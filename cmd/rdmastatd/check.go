@@ -56,7 +56,7 @@ func tellSyslog(message string) {
 }
 
 func suggest(c *config.Config) error {
-	host, err := check.Look(c.Read, c.Check.Settings)
+	host, err := check.Look(c.Read, c.Check.From)
 	if err != nil {
 		return exit{exitUnknown, err}
 	}
@@ -83,7 +83,7 @@ func checkConfig(c *config.Config) error {
 		return err
 	}
 	if len(c.Check.FailOn) > 0 {
-		host, _ := check.Look(c.Read, check.Settings{}) // without it, the catalogue decides
+		host, _ := check.Look(c.Read, "") // without it, the catalogue decides
 		for _, threshold := range c.Check.FailOn {
 			if err := threshold.Validate(host); err != nil {
 				return exit{exitUsage, err}

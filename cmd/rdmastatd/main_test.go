@@ -157,6 +157,8 @@ func changeDevice(ts *testscript.TestScript, r *counters.Reading, key, value str
 		ts.Check(err)
 	case "dead":
 		r.Adapter.Reporters[0].Healthy = false
+	case "paused":
+		p.Files, r.Results[1].Error = counters.Values{}, "the firmware timed out"
 	case "hidden":
 		p.Hidden, p.Files, p.Netdevs = true, counters.Values{}, nil
 	case "reloaded":

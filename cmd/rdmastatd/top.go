@@ -13,8 +13,9 @@ import (
 )
 
 func showTop(c *config.Config) error {
-	read := c.Read
-	read.Repeated, read.Link, read.Resources = true, true, false
+	read := c.Read.ForComparing()
+	// Values that fall are still confirmed, and reading all twice would double the cost.
+	read.Repeated, read.ConfirmEthtool = true, false
 	interactive := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb"
 	// The owners are behind a key, and it is the user's own terminal.
 	read.Owners = read.Owners || interactive

@@ -36,7 +36,7 @@ func (r *run) recall(base *baseline, now snapshot.Snapshot) bool {
 			Reason: "rebooted: the baseline no longer applies", Remedy: rules.TakeNewBaseline})
 		return false
 	}
-	if then := r.interval.Add(base.Snapshot); base.memory != nil {
+	if then := r.interval.Add(base.Snapshot); base.memory != nil && len(base.memory.Uplinks) > 0 {
 		r.judge.Memory = *base.memory
 	} else {
 		r.judge.Observe(then)
@@ -60,7 +60,7 @@ func (r *run) advance(base *baseline, verdict rules.Verdict) rules.Verdict {
 		defer newer.close()
 		verdict.Findings = slices.DeleteFunc(verdict.Findings, func(f rules.Finding) bool { return f.Event })
 		if newer.memory != nil {
-			newer.memory.Hold(&verdict, r.now.Time, 0)
+			(&rules.Judge{Criteria: r.Criteria, Memory: *newer.memory}).Hold(&verdict, r.now.Time, 0)
 		}
 	} else if err != nil {
 		verdict.Add(baselineProblem("write", err))

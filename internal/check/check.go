@@ -70,10 +70,12 @@ func Run(read scan.Settings, settings Settings) (rules.Verdict, error) {
 
 // narrow returns the settings that read only what can change the verdict.
 func (s Settings) narrow(read scan.Settings) scan.Settings {
-	compares := s.Compares()
-	read.Link, read.Carrier, read.LayoutsOnly, read.UplinksOnly = true, compares, !compares, true
-	read.Ethtool, read.IPoIB, read.ConfirmEthtool = read.Ethtool && compares, true, true
-	read.Resources, read.Owners, read.StatesOfSlow = false, false, len(s.Expect) > 0
+	if s.Compares() {
+		read = read.ForComparing()
+	} else {
+		read.Link, read.LayoutsOnly, read.Ethtool, read.Resources = true, true, false, false
+	}
+	read.UplinksOnly, read.Owners, read.StatesOfSlow = true, false, len(s.Expect) > 0
 	if s.Cable != nil {
 		read.Only = s.Cable.Device
 	}
@@ -97,14 +99,17 @@ func (r *run) check() (rules.Verdict, error) {
 	if err != nil {
 		return rules.Verdict{}, err
 	}
-	compares := r.Window > 0 || base != nil && r.recall(base, first)
+	compares := r.Window > 0
+	if base != nil {
+		compares = r.recall(base, first)
+	}
 	r.observe(first)
 	if err := r.validate(); err != nil {
 		return rules.Verdict{}, usageError{err}
 	}
 	if r.Window > 0 {
 		if err := probe.Watch(source, r.Window, r.read.Timeout, r.observe); err != nil {
-			return rules.Verdict{}, err
+			r.findings = append(r.findings, r.cannotRead(err)) // and what was seen until then is judged
 		}
 	}
 
@@ -116,7 +121,7 @@ func (r *run) check() (rules.Verdict, error) {
 		}
 	}
 	verdict := r.judge.Verdict(r.report, since)
-	r.judge.Memory.Hold(&verdict, r.now.Time, r.Hold)
+	r.judge.Hold(&verdict, r.now.Time, r.Hold)
 	if r.Advance && base.isUsable() {
 		return r.advance(base, verdict), nil
 	}
@@ -152,14 +157,20 @@ func (r *run) validate() error {
 // unread is the verdict when there is no snapshot to judge. A host that could not
 // be read meets no expectation; a file that could not says nothing of them.
 func (r *run) unread(err error) (verdict rules.Verdict) {
-	f := rules.Finding{Severity: rules.Unknown, Rule: rules.RuleUnreadable, Reason: "cannot read the snapshot: " + cause(err), Detail: err.Error()}
 	if r.From == "" {
-		f.Reason = "cannot read the host: " + cause(err)
 		verdict = (&rules.Judge{Criteria: rules.Criteria{Expect: r.Expect}}).Verdict(counters.Report{}, nil)
 		verdict.Findings = slices.DeleteFunc(verdict.Findings, func(f rules.Finding) bool { return f.Rule == rules.RuleNoDevice })
 	}
-	verdict.Add(f)
+	verdict.Add(r.cannotRead(err))
 	return verdict
+}
+
+func (r *run) cannotRead(err error) rules.Finding {
+	what := "the host"
+	if r.From != "" {
+		what = "the snapshot"
+	}
+	return rules.Finding{Severity: rules.Unknown, Rule: rules.RuleUnreadable, Reason: "cannot read " + what + ": " + cause(err), Detail: err.Error()}
 }
 
 // directories matches those of the path that begins an error, to leave the first

@@ -8,11 +8,11 @@ import (
 	"github.com/rdmastatd/rdmastatd/internal/scan"
 )
 
-// Look reads the host once, or the snapshot that settings name, as a check without
+// Look reads the host once, or the snapshot in a file if one is named, as a check without
 // a baseline does.
-func Look(read scan.Settings, settings Settings) (counters.Report, error) {
+func Look(read scan.Settings, from string) (counters.Report, error) {
 	r := &run{read: Settings{}.narrow(read)}
-	source, err := probe.Open(r.read, settings.From)
+	source, err := probe.Open(r.read, from)
 	if err != nil {
 		return counters.Report{}, err
 	}

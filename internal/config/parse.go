@@ -140,6 +140,9 @@ func (c *Config) parseFlags(p Program, args []string) ([]assignment, error) {
 	if answered {
 		return nil, nil
 	} else if err != nil {
+		if i := slices.IndexFunc(args, func(arg string) bool { return clauses[Command(arg)] != nil }); i >= 0 {
+			return nil, fmt.Errorf("%w; see rdmastatd %s --help", err, args[i])
+		}
 		return nil, fmt.Errorf("%w; see rdmastatd --help", err)
 	}
 	c.Command, c.Action = Command(name), Action(*action)

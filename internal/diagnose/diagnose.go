@@ -168,6 +168,9 @@ func CauseOf(f rules.Finding) Cause {
 	if f.Severity != rules.Fault {
 		return ""
 	}
+	if f.Counter == catalog.CarrierDown { // the only count of a guest's flaps
+		return Cable
+	}
 	return causeOfRule[f.Rule]
 }
 

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/rdmastatd/rdmastatd/counters/role"
@@ -44,12 +45,16 @@ func (p *Port) LightRail(all []*Port) (share float64, isLight bool) {
 	return share, share < lightShare
 }
 
-// SiblingsRate returns the highest line rate among a port's siblings, if its own is lower.
-func (p *Port) SiblingsRate(all []*Port) (bytesPerSecond float64, isSlower bool) {
+// SlowerThanSiblings says how a port's line rate falls short of a sibling's, or returns "".
+func (p *Port) SlowerThanSiblings(all []*Port) string {
+	var best float64
 	for _, s := range p.siblings(all) {
 		if len(s.Now.Link.Members) == len(p.Now.Link.Members) {
-			bytesPerSecond = max(bytesPerSecond, s.LineRate())
+			best = max(best, s.LineRate())
 		}
 	}
-	return bytesPerSecond, p.LineRate() > 0 && p.LineRate() < bytesPerSecond
+	if p.LineRate() == 0 || p.LineRate() >= best {
+		return ""
+	}
+	return fmt.Sprintf("runs at %s, and a sibling at %g Gb/sec", p.Now.Link.Speed, best*8/1e9)
 }

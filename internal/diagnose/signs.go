@@ -18,7 +18,7 @@ var causes = []Cause{Cable, Host, Fabric, Peer, Application}
 // Action says what to do about a cause.
 func (c Cause) Action() string {
 	return map[Cause]string{
-		Cable:       "Clean and reseat the cable, then test it with rdmastatd check --cable.",
+		Cable:       "Reseat the cable, then run rdmastatd check --cable=DEVICE --window=10m.",
 		Host:        "Check this node's PCIe link, NUMA placement and memory bandwidth.",
 		Fabric:      "Look for congestion or drops on the switches along this rail.",
 		Peer:        "Look among the job's other nodes for one that is slow or dead.",

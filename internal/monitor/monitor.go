@@ -82,10 +82,10 @@ func (m *Monitor) Scrape(ctx context.Context) (counters.Report, error) { return 
 func (m *Monitor) ScrapeOnly(ctx context.Context, only []counters.Collector) (counters.Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, m.config.Timeout)
 	defer cancel()
-	reads := func(c counters.Collector) bool {
-		return only == nil || slices.Contains(only, c) || !slices.Contains(m.config.Collectors, c)
+	leavesOut := func(c counters.Collector) bool {
+		return only != nil && !slices.Contains(only, c) && slices.Contains(m.config.Collectors, c)
 	}
-	if reads(counters.CollectHardware) {
+	if !leavesOut(counters.CollectHardware) {
 		m.lastScrape.Store(new(time.Now()))
 	}
 	devices, host, err := m.scanner.Scrape(ctx, only...)
@@ -95,7 +95,7 @@ func (m *Monitor) ScrapeOnly(ctx context.Context, only []counters.Collector) (co
 	deadline, _ := ctx.Deadline()
 	m.config.State.sync(min(max(time.Until(deadline), minSaveWait), maxSaveWait))
 	report := counters.Report{Devices: devices, NetnsMode: host.NetnsMode, OtherFunctions: host.OtherFunctions}
-	if only == nil || slices.Contains(only, counters.CollectPort) && reads(counters.CollectAdapter) {
+	if only == nil || slices.Contains(only, counters.CollectPort) && !leavesOut(counters.CollectAdapter) {
 		report.Findings = m.judge.findings(report)
 	}
 	return report, nil

@@ -47,8 +47,8 @@ type Recorder struct {
 
 // NewRecorder returns a Recorder. It reads nothing yet.
 func NewRecorder(read scan.Settings, expect []rules.Expectation) *Recorder {
-	read.Link, read.Carrier, read.IPoIB, read.ConfirmEthtool = true, true, true, true
-	read.Resources, read.Owners = false, false
+	read = read.ForComparing()
+	read.Owners = false
 	return &Recorder{read: read, judge: rules.Judge{Criteria: rules.Criteria{Expect: expect}, Selects: read.Selects}}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rdmastatd/rdmastatd/counters"
 	"github.com/rdmastatd/rdmastatd/counters/role"
+	"github.com/rdmastatd/rdmastatd/internal/check/rules"
 	"github.com/rdmastatd/rdmastatd/internal/diagnose"
 	"github.com/rdmastatd/rdmastatd/internal/text"
 )
@@ -89,7 +90,8 @@ func (r Report) causes() (lines []string) {
 			}
 		}
 	}
-	if lines == nil && slices.ContainsFunc(r.Ports, func(p *diagnose.Port) bool { return p.Changes() != nil }) {
+	hasFault := len(r.Findings) > 0 && r.Findings[0].Severity == rules.Fault
+	if lines == nil && !hasFault && slices.ContainsFunc(r.Ports, func(p *diagnose.Port) bool { return p.Changes() != nil }) {
 		return []string{"Nothing that was counted held a port back."}
 	}
 	return append(lines, actions...)
@@ -102,8 +104,8 @@ func (r Report) notes() (lines []string) {
 		if share, isLight := p.LightRail(r.Ports); isLight {
 			lines = append(lines, fmt.Sprintf("%s carried far less than its siblings: %.0f%% of their traffic.", p.Name(), 100*share))
 		}
-		if rate, isSlower := p.SiblingsRate(r.Ports); isSlower {
-			lines = append(lines, fmt.Sprintf("%s runs at %s, and a sibling at %g Gb/sec.", p.Name(), p.Now.Link.Speed, rate*8/1e9))
+		if how := p.SlowerThanSiblings(r.Ports); how != "" {
+			lines = append(lines, p.Name()+" "+how+".")
 		}
 		if p.IsBlindToWaits() {
 			blind = append(blind, p.Name())

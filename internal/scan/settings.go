@@ -51,6 +51,13 @@ func (s Settings) Options() counters.Options {
 	}
 }
 
+// ForComparing returns the settings for reads whose changes are to be judged. They have
+// every counter that can show a flap, and no count of resources.
+func (s Settings) ForComparing() Settings {
+	s.Link, s.Carrier, s.IPoIB, s.ConfirmEthtool, s.Resources = true, true, true, true, false
+	return s
+}
+
 // Limits returns the limits for a Ledger, which gives no owner unless asked.
 func (s Settings) Limits() counters.OwnerLimits {
 	if !s.Owners {

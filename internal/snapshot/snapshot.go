@@ -161,8 +161,13 @@ func (s *Snapshot) complete() error {
 	if s.Readings == nil {
 		return errors.New(`"readings" is missing`)
 	}
+	registrations := map[uint64]bool{}
 	for i := range s.Readings {
 		r := &s.Readings[i]
+		if registrations[r.Device.Registration] {
+			return fmt.Errorf("reading %d has the registration of an earlier one", i+1)
+		}
+		registrations[r.Device.Registration] = true
 		if r.Device.Name == "" || len(r.Results) == 0 {
 			return fmt.Errorf("reading %d has no device name or no results", i+1)
 		}

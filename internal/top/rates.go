@@ -104,8 +104,8 @@ func (m *meter) next(s snapshot.Snapshot, err error) frame {
 	for _, finding := range verdict.Findings {
 		if finding.Rule == rules.RuleDeviceGone {
 			f.rows = append(f.rows, row{Port: emptyPort(&counters.Totals{}), name: finding.Device, state: "GONE", trouble: troubleOf(finding), why: finding.Reason})
-		} else if finding.Device == "" {
-			f.problem = cmp.Or(f.problem, finding.Reason)
+		} else if finding.Device == "" || finding.Severity == rules.Fault && !slices.ContainsFunc(all, func(p *diagnose.Port) bool { return slices.Contains(p.Findings, finding) }) {
+			f.problem = cmp.Or(f.problem, finding.Heading())
 		}
 	}
 	m.ports = ports
@@ -153,7 +153,7 @@ func newRow(p *diagnose.Port, all []*diagnose.Port) row {
 	findings := slices.DeleteFunc(slices.Clone(p.Findings), func(f rules.Finding) bool {
 		return f.Rule == rules.RuleSaturated || f.Rule == rules.RuleBaseline || p.Now.Hidden && f.Rule == rules.RuleUnreadable
 	})
-	rate, isSlower := p.SiblingsRate(all)
+	slower := p.SlowerThanSiblings(all)
 	switch {
 	case len(findings) > 0 && findings[0].Severity != rules.Warning:
 		r.trouble, r.why = broken, findings[0].Reason
@@ -164,8 +164,8 @@ func newRow(p *diagnose.Port, all []*diagnose.Port) row {
 		r.trouble = strained // the note lists what rose
 	case len(findings) > 0:
 		r.trouble, r.why = strained, findings[0].Reason
-	case isSlower:
-		r.trouble, r.why = strained, fmt.Sprintf("it runs at %s, and a sibling at %g Gb/sec", link.Speed, rate*8/1e9)
+	case slower != "":
+		r.trouble, r.why = strained, "it "+slower
 	case link != nil && !link.IsActive() && p.Now.Role == role.Uplink && !link.Lent:
 		r.trouble, r.why = strained, "it has not been active since top began"
 	case link != nil && !link.IsActive():

@@ -1,5 +1,6 @@
-// Package wrapped runs a command in such a way that neither it nor its caller can
-// tell that this process is between them.
+// Package wrapped runs a command as if this process were not between it and its caller.
+// The limit is Go's: of the signals that the caller ignored, only SIGHUP and SIGINT
+// stay ignored.
 package wrapped
 
 import (

@@ -98,7 +98,7 @@ func (t *trial) judgeCableRate(u *uplink) {
 	rates := t.cableRates(u)
 	if rate := gigabits(u.port.Link.BytesPerSecond); len(rates) > 0 && !slices.Contains(rates, rate) {
 		f := Finding{Severity: Fault, Rule: RuleCable, End: catalog.Link, Remedy: catalog.Carrier.Remedy,
-			Reason: fmt.Sprintf("%s; expected %g Gb/s", cmp.Or(u.port.Link.Speed, "rate unknown"), slices.Max(rates))}
+			Reason: fmt.Sprintf("%s; expected %g Gb/sec", cmp.Or(u.port.Link.Speed, "rate unknown"), slices.Max(rates))}
 		if rate == 0 {
 			f.Severity = Unknown
 		}

@@ -38,6 +38,15 @@ func (t *trial) judgeChanges(since *interval.Interval) {
 	}
 }
 
+func (r reporterRise) finding() Finding {
+	f := Finding{Severity: Warning, Rule: RuleFirmware, Event: true, Counter: r.reporter, Delta: r.rise,
+		Reason: fmt.Sprintf("the %s health reporter's count rose by %d", r.reporter, r.rise), End: catalog.Host, Remedy: saveFirmwareDump}
+	if r.reporter == counters.FatalReporter {
+		f.Severity, f.Reason, f.Meaning = Fault, "the firmware crashed", "The card was reset, which ended every queue pair on it."
+	}
+	return f
+}
+
 func rose(c counters.Change, u *uplink) Finding {
 	f := Finding{Severity: Warning, Rule: RuleRise, Event: true, Counter: c.Name, Delta: c.Rise,
 		Reason: fmt.Sprintf("%s rose by %d", c.Name, c.Rise), Meaning: c.Entry.Meaning, End: c.Entry.End, Remedy: c.Entry.Remedy}
@@ -121,11 +130,11 @@ func (t *trial) judgeBlindSpots(u *uplink, p *interval.Port) {
 		t.addToPort(u, f)
 	}
 
-	now := &u.port
+	now, filesFailed := &u.port, u.reading.Failure(counters.CollectPort) != ""
 	for name := range p.First.Files.All() {
-		if value, _ := now.Files.Get(name); catalog.Saturated(name, value, now.Files.Names) && t.isAsked(name) {
+		if value, read := now.Files.Get(name); catalog.Saturated(name, value, now.Files.Names) && t.isAsked(name) {
 			add(true, RuleSaturated, name, name+" is saturated, so its rise is unknown", clearCounters)
-		} else if slices.Contains(now.Refused, name) && t.decides(name) {
+		} else if !read && filesFailed && t.decides(name) {
 			add(true, RuleUnreadable, name, name+" can no longer be read", checkKernelLog)
 		}
 	}

@@ -21,16 +21,16 @@ type matching struct {
 // candidates if it must. So the order of the expectations does not matter.
 func (m *matching) extend(expectation int, tried map[int]bool) bool {
 	tried[expectation] = true
-	for _, freeOnly := range []bool{true, false} {
-		for c, meets := range m.meets[expectation] {
-			holder, held := m.holder[c]
-			if held == freeOnly || !meets {
-				continue
-			}
-			if !held || !tried[holder] && m.extend(holder, tried) {
-				m.holder[c] = expectation
-				return true
-			}
+	for c, meets := range m.meets[expectation] {
+		if _, held := m.holder[c]; meets && !held {
+			m.holder[c] = expectation
+			return true
+		}
+	}
+	for c, meets := range m.meets[expectation] {
+		if holder := m.holder[c]; meets && !tried[holder] && m.extend(holder, tried) {
+			m.holder[c] = expectation
+			return true
 		}
 	}
 	return false
@@ -139,9 +139,9 @@ func likeliestCulprit(short, counted []*uplink) (culprit *uplink) {
 			continue
 		}
 		score := 0
-		for _, sign := range []bool{worsened, sameLayer, sameBoard, !u.isActive()} { // the strongest first
-			if score *= 2; sign {
-				score++
+		for weight, sign := range map[int]bool{8: worsened, 4: sameLayer, 2: sameBoard, 1: !u.isActive()} {
+			if sign {
+				score += weight
 			}
 		}
 		if score > best {

@@ -89,15 +89,20 @@ func (t *trial) judgeGone() (found bool) {
 	for _, f := range t.now.OtherFunctions {
 		present[f.Address] = present[f.Address] || f.Status != counters.NoDevice
 	}
+	reported := map[string]bool{}
 	for _, u := range t.Memory.Uplinks {
 		// A bond's members are out of sight while the bond itself cannot be read.
 		unread := slices.ContainsFunc(t.uplinks, func(now *uplink) bool { return now.device().Registration == u.Registration && now.port.Link == nil })
-		if present[u.Function] || unread || !t.selects(u) {
+		if present[u.Function] || reported[u.Function] || unread || !t.selects(u) {
 			continue
 		}
-		present[u.Function], found = true, found || u.Seen != SeenDown
+		reported[u.Function] = true
+		// These are the function's ports, but for those that never had a link.
+		used := slices.DeleteFunc(slices.Clone(t.Memory.Uplinks), func(port *Uplink) bool { return port.Function != u.Function || port.Seen == SeenDown })
+		found = found || len(used) > 0
 		t.add(Finding{Severity: Fault, Rule: RuleDeviceGone, Device: u.Device, Reason: "the device went away", Detail: u.Function,
-			End: catalog.Host, Remedy: "Look in the kernel log for a PCI or firmware error."}, u.Seen != SeenDown && t.matters(u, false))
+			End: catalog.Host, Remedy: "Look in the kernel log for a PCI or firmware error."},
+			slices.ContainsFunc(used, func(port *Uplink) bool { return t.matters(port, false) }))
 	}
 	return found
 }

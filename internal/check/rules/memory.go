@@ -2,12 +2,9 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/rdmastatd/rdmastatd/counters"
-	"github.com/rdmastatd/rdmastatd/counters/catalog"
 	"github.com/rdmastatd/rdmastatd/counters/role"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
@@ -56,13 +53,6 @@ const (
 	SeenDown   Seen = "down"
 	SeenActive Seen = "active"
 )
-
-// A HeldEvent is a fault that is reported until some time after it happened.
-type HeldEvent struct {
-	Finding
-	Since time.Time `json:"since"`
-	Until time.Time `json:"until"`
-}
 
 type reporterRise struct {
 	function, reporter string
@@ -194,39 +184,4 @@ func (m *Memory) forgetEvents() {
 	for _, u := range m.Uplinks {
 		u.reloaded, u.fellTo = false, 0
 	}
-}
-
-// Hold keeps the faults among a verdict's events for a while, and adds to it those
-// that are still held from earlier ones.
-func (m *Memory) Hold(v *Verdict, now time.Time, length time.Duration) {
-	var held []HeldEvent
-	for _, f := range v.Findings {
-		if f.Event && f.Severity == Fault && length > 0 {
-			held = append(held, HeldEvent{f, now, now.Add(length)})
-		}
-	}
-	for _, h := range m.Held {
-		if now.Before(h.Since) { // the clock was set back, which must not lengthen the hold
-			h.Since, h.Until = now, now.Add(h.Until.Sub(h.Since))
-		}
-		if !now.Before(h.Until) || slices.ContainsFunc(held, func(again HeldEvent) bool {
-			return again.Rule == h.Rule && again.Device == h.Device && again.Port == h.Port && again.Counter == h.Counter
-		}) {
-			continue
-		}
-		f := h.Finding
-		f.Detail = fmt.Sprintf("It was seen at %s, and is held until %s.", h.Since.Format(time.RFC3339), h.Until.Format(time.RFC3339))
-		v.Add(f)
-		held = append(held, h)
-	}
-	m.Held = held
-}
-
-func (r reporterRise) finding() Finding {
-	if r.reporter == counters.FatalReporter {
-		return Finding{Severity: Fault, Rule: RuleFirmware, Event: true, Counter: r.reporter, Delta: r.rise, Reason: "the firmware crashed",
-			Meaning: "The card was reset, which ended every queue pair on it.", End: catalog.Host, Remedy: saveFirmwareDump}
-	}
-	return Finding{Severity: Warning, Rule: RuleFirmware, Event: true, Counter: r.reporter, Delta: r.rise,
-		Reason: fmt.Sprintf("the %s health reporter's count rose by %d", r.reporter, r.rise), End: catalog.Host, Remedy: saveFirmwareDump}
 }

@@ -54,12 +54,14 @@ func (t *trial) judgeReadability(d *counters.Totals) {
 			return // the other collectors fail with it
 		case counters.CollectPort:
 			i := slices.IndexFunc(d.Ports, func(p counters.PortTotals) bool { return p.Link == nil && p.Role == role.Uplink })
-			if i < 0 && len(d.Ports) > 0 {
-				continue // only files, which have their own finding
-			} else if i >= 0 {
+			switch f.Reason = "cannot read the port's state"; {
+			case i >= 0:
 				f.Port = d.Ports[i].Number
+			case slices.ContainsFunc(d.Ports, func(p counters.PortTotals) bool { return len(p.Refused) > 0 }):
+				continue // those files have their own finding
+			case len(d.Ports) > 0:
+				f.Severity, f.Reason = Warning, "cannot read the port's counters/"
 			}
-			f.Reason = "cannot read the port's state"
 		default:
 			f.Severity, f.Reason, f.Remedy = Warning, fmt.Sprintf("the %s collector failed", r.Collector), ""
 		}

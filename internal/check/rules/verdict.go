@@ -88,9 +88,19 @@ func (v *Verdict) Add(f Finding) {
 	i, _ := slices.BinarySearchFunc(v.Findings, f, func(listed, f Finding) int {
 		return cmp.Or(
 			slices.Index(severityOrder, listed.Severity)-slices.Index(severityOrder, f.Severity),
-			slices.Index(ruleOrder, listed.Rule)-slices.Index(ruleOrder, f.Rule), -1)
+			slices.Index(ruleOrder, listed.Rule)-slices.Index(ruleOrder, f.Rule),
+			listed.remoteness()-f.remoteness(), -1)
 	})
 	v.Findings = slices.Insert(v.Findings, i, f)
+}
+
+// remoteness puts the rises that point to this node's cable or adapter before the
+// lost packets and timeouts that follow from them.
+func (f Finding) remoteness() int {
+	if f.Rule == RuleRise && f.End != catalog.Link && f.End != catalog.Host {
+		return 1
+	}
+	return 0
 }
 
 // A Status is the outcome of a check, and its exit code.

@@ -122,9 +122,10 @@ func TestRulesAndPanelsNameRealMetrics(t *testing.T) {
 	odd.On(lab.FailPMA)       // for rdma_port_file_refused
 	m := lab.Serve(t, "--collector.owners", "--read.timeout=1m").Scrape()
 	absent := []string{
-		"rdma_bond_member_up",    // This host has no bond.
-		"rdma_held_totals",       // It is set only while reads are set aside.
-		"rdma_pcie_errors_total", // It needs a function with PCIe error reporting.
+		"rdma_bond_member_up",                  // This host has no bond.
+		"rdma_held_totals",                     // It is set only while reads are set aside.
+		"rdma_pcie_errors_total",               // It needs a function with PCIe error reporting.
+		"rdma_owner_", "rdma_owner_NAME_total", // These stand for many, in a pattern and a comment.
 	}
 
 	for _, file := range []string{"prometheus/rdmastatd.rules.yml", "grafana/rdmastatd.json"} {

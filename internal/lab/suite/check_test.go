@@ -52,6 +52,8 @@ func TestCheckSince(t *testing.T) {
 	step(1, "^FAULTY: mlx5_1/1: link flap: link_downed rose by 1")
 	other.SetDown(true)
 	step(1, "^FAULTY: mlx5_1/1: the port went from ACTIVE to DOWN")
+	step(1, "^FAULTY: mlx5_1/1: the port went from ACTIVE to DOWN")
+	other.SetDown(false)
 
 	p.Unbind()
 	p.Bind()
