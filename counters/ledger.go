@@ -101,7 +101,7 @@ func (p *portLedger) apply(r *Reading, out *PortTotals, limits OwnerLimits) erro
 	h := &out.Hardware
 	for i := range h.Dumps {
 		findings := h.Dumps[i].findings(r.Device.Name, out.Number, h.Layout)
-		if err := p.applyDump(&h.Dumps[i], findings, h, limits, r.Time); err != nil {
+		if err := p.applyDump(h.Dumps[i:], findings, h, limits, r.Time); err != nil {
 			return err
 		}
 		if i == len(h.Samples)-1 {

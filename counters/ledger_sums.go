@@ -22,7 +22,7 @@ type liveCounter struct {
 	// is therefore a new one.
 	Orphaned bool `json:"orphaned,omitempty"`
 	// Current says that Values are those of the last dump, which they are not for a
-	// counter that was unreadable.
+	// counter that it left out.
 	Current bool    `json:"listed,omitempty"`
 	Values  Numbers `json:"values"`
 
@@ -50,21 +50,31 @@ type pendingWrap struct {
 	Amount uint32 `json:"amount"`
 }
 
-// applyDump adds what each dynamic counter has gained to the bounds of the totals
-// and, unless it has a finding, to its sums.
-func (p *portLedger) applyDump(dump *Dump, findings []validate.Finding, h *Hardware, limits OwnerLimits, now time.Time) error {
-	earlier := make(map[uint32]*liveCounter, len(p.Live))
-	for _, c := range p.Live {
-		earlier[c.ID] = c
+// livesUnlisted reports whether a counter exists although the first of these dumps has
+// no values for it. It is either unreadable, or was skipped because others were
+// released meanwhile, which a later dump of the same read shows.
+func (c *liveCounter) livesUnlisted(dumps []Dump) bool {
+	if dumps[0].find(c.ID) != nil {
+		return false
 	}
+	return slices.Contains(dumps[0].Unreadable, c.ID) || slices.ContainsFunc(dumps[1:], func(later Dump) bool {
+		d := later.find(c.ID)
+		return d != nil && d.continues(c.Identity)
+	})
+}
+
+// applyDump takes the first of a read's remaining dumps. It adds what each dynamic
+// counter has gained to the bounds of the totals and, unless it has a finding, to its sums.
+func (p *portLedger) applyDump(dumps []Dump, findings []validate.Finding, h *Hardware, limits OwnerLimits, now time.Time) error {
+	dump, earlier := &dumps[0], make(map[uint32]*liveCounter, len(p.Live))
 	live := make([]*liveCounter, 0, len(dump.Counters))
-	for _, id := range dump.Unreadable {
-		if c := earlier[id]; c != nil {
+	for _, c := range p.Live {
+		if earlier[c.ID] = c; c.livesUnlisted(dumps) {
 			live, p.unsaved = append(live, c), p.unsaved || c.Current
 			c.Current = false
 		}
 	}
-	unreadable := len(live)
+	unlisted := len(live)
 	for _, d := range dump.Counters {
 		c := earlier[d.ID]
 		if c == nil || !d.continues(c.Identity) || c.Orphaned && d.Thread != 0 {
@@ -79,7 +89,7 @@ func (p *portLedger) applyDump(dump *Dump, findings []validate.Finding, h *Hardw
 
 	var failure error
 	for i, d := range dump.Counters {
-		c := live[unreadable+i]
+		c := live[unlisted+i]
 		var to *account
 		if !slices.ContainsFunc(findings, func(f validate.Finding) bool { return f.CounterID == d.ID }) {
 			c.bookedTo = p.admitOwner(c, h.Mask, limits, now)

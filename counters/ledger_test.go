@@ -137,6 +137,16 @@ func TestLedger(t *testing.T) {
 	}
 }
 
+// While counters are being released, a dump can skip one that lives on. A new process,
+// as in check, does not know to ask for it.
+func TestCounterThatOneDumpSkipsIsNotNew(t *testing.T) {
+	var l Ledger
+	ending, skipped := dynamic(4, 1, 1000), dynamic(5, 2, 1000)
+	l.Apply(quiet(values(2000), ending, skipped))
+	got := l.Apply(during([]Dynamic{ending}, 2000, skipped)).Ports[0]
+	equal(t, "total and sum", Numbers{got.Counters.Numbers[0], got.Sums[0].Numbers[0]}, Numbers{2000, 2000})
+}
+
 func TestFirstReadThatIsSetAsideGivesNoQTotals(t *testing.T) {
 	var l Ledger
 	got := l.Apply(during([]Dynamic{dynamic(4, 0, 5)}, 10)).Ports[0]
