@@ -64,7 +64,7 @@ func TestCauses(t *testing.T) {
 		}
 		before := daemon.Scrape()
 		// top reads before and after the command's rises, as the report does.
-		top := lab.Background(t, lab.Unprivileged(t, "rdmastatd", "top", "--count=0", "--interval=2s"))
+		top := lab.Background(t, lab.Unprivileged(t, "rdmastatd", "top", "--count=0", "--interval=1s"))
 		lab.Eventually(t, "top has begun", func() bool { return strings.Contains(top.Log(), p.String()) })
 
 		out, _ := lab.Output(t, exec.Command("rdmastatd", "report", "--format=json", "--read.timeout=1m", "--", "sh", "-ec", s.script(p)))

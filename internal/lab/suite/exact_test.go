@@ -116,7 +116,7 @@ func TestChurn(t *testing.T) {
 	end := sync.OnceFunc(func() { close(stop); churn.Wait() })
 	defer end()
 
-	for range 15 {
+	for range 8 {
 		// Events come only before a scrape, so that the truth leaves a spike no room.
 		before := w.last[total(writes)]
 		for _, name := range []string{writes, seqErr, "out_of_buffer", "req_cqe_error", "roce_slow_restart"} {

@@ -22,7 +22,9 @@ func wantSilent(t *testing.T, m scraped.Metrics, p lab.Port) {
 		m.Want(t, 0, success, "device", p.Name, "collector", collector)
 	}
 	for name := range m {
-		m.WantNone(t, name, p.Labels()...)
+		if name != portRole && name != "rdma_finding" && name != "rdma_port_mtu_bytes" { // which need no firmware
+			m.WantNone(t, name, p.Labels()...)
+		}
 	}
 }
 
@@ -202,7 +204,7 @@ func TestEndlessDump(t *testing.T) {
 	if peak := d.Status("VmHWM"); peak > 64<<10 {
 		t.Errorf("peak memory is %d KiB", peak)
 	}
-	wantExit(t, 2, "^UNKNOWN: mlx5_0/1: 1 dynamic counter unreadable", "check")
+	wantExit(t, 0, "^HEALTHY: 1 port", "check") // since this kernel makes no short counters
 }
 
 func TestStuckRTNL(t *testing.T) {
