@@ -45,7 +45,7 @@ func TestTotalsAndSums(t *testing.T) {
 	m := d.Scrape()
 	wantTruth(t, m, devices[1].Port(1))
 	m.WantNone(t, sum(seqErr), devices[1].Port(1).Labels()...)
-	wantExit(t, 0, `^HEALTHY: 3 ports on 3 devices\n$`, "check")
+	wantExit(t, 0, `^HEALTHY: 3 ports on 3 devices, 3 active\n$`, "check")
 }
 
 // onlyQP returns the number of the port's one RC queue pair.
@@ -198,7 +198,10 @@ func TestCommandsOfAScrape(t *testing.T) {
 		}
 	}
 	const portRead, files, stateAndRate = 3, 21, 4
-	const plain = portRead + files + stateAndRate
+	plain := portRead + files + stateAndRate
+	if lab.KernelSince(6, 12) {
+		plain += 2 // the temperatures
+	}
 	want(plain)
 
 	// What ethtool costs differs from driver to driver, so its own command is the measure.
