@@ -81,7 +81,7 @@ type Host struct {
 	kernel     kernel.Interfaces
 	limiter    schedule.Limiter[*rdmanl.Client]
 	journal    *schedule.Journal
-	rtnl       lane
+	rtnl       ethtoolQueue
 	functions  functions
 
 	// mu guards listing. Nothing that can hang runs under it.
@@ -109,8 +109,8 @@ func NewHost(options Options) *Host {
 		options: options, collectors: options.Collectors(), kernel: k,
 		limiter: schedule.NewLimiter(ParallelReads, func() *rdmanl.Client { return rdmanl.New(k.Dial) }),
 		journal: schedule.OpenJournal(options.JournalDir, k.Proc.BootID(), cmp.Or(options.Log, slog.New(slog.DiscardHandler))),
-		rtnl:    newLane(k), listing: &listing{},
-		functions: functions{health: map[string]*healthReader{}, lanes: map[string]lane{}},
+		rtnl:    newEthtoolQueue(k), listing: &listing{},
+		functions: functions{health: map[string]*healthReader{}, queues: map[string]ethtoolQueue{}},
 	}
 }
 

@@ -28,7 +28,7 @@ type functions struct {
 	// names has every adapter, with the name of its last RDMA device.
 	names  map[string]string
 	health map[string]*healthReader
-	lanes  map[string]lane
+	queues map[string]ethtoolQueue
 }
 
 // OtherFunctions lists the adapters that the last call of Devices did not

@@ -22,7 +22,7 @@ import (
 // RTNL lock. A healthy card needs a few milliseconds.
 const maxRTNLHold = 500 * time.Millisecond
 
-// An interfaceReader reads one interface's statistics. Only calls in its lane use it.
+// An interfaceReader reads one interface's statistics. Only calls in its queue use it.
 type interfaceReader struct {
 	name       string
 	client     *ethtool.Client
@@ -75,8 +75,8 @@ func (p *portReader) planEthtool(client *rdmanl.Client, port *Port, now time.Tim
 		if known := slices.IndexFunc(earlier, func(r *interfaceReader) bool { return r.name == member }); known >= 0 {
 			p.interfaces[i] = earlier[known]
 		} else {
-			lane, caller := p.statisticsLane()
-			p.interfaces[i] = &interfaceReader{name: member, client: lane.client, statistics: lane.client.Interface(member), caller: caller}
+			q, caller := p.statisticsQueue()
+			p.interfaces[i] = &interfaceReader{name: member, client: q.client, statistics: q.client.Interface(member), caller: caller}
 		}
 		r := p.interfaces[i]
 		steps = append(steps, func(port *Port, deadline time.Time) error {

@@ -14,28 +14,30 @@ import (
 
 var errRTNL = errors.New("no answer in time: the RTNL lock is held or busy")
 
-// A lane runs ethtool calls one at a time. Its client is used only within its queue.
-type lane struct {
+// An ethtoolQueue runs ethtool calls one at a time. Its client is used only within its queue.
+type ethtoolQueue struct {
 	queue  *schedule.Queue
 	client *ethtool.Client
 }
 
-func newLane(k kernel.Interfaces) lane { return lane{schedule.NewQueue(), ethtool.New(k.Ethtool())} }
+func newEthtoolQueue(k kernel.Interfaces) ethtoolQueue {
+	return ethtoolQueue{schedule.NewQueue(), ethtool.New(k.Ethtool())}
+}
 
-// statisticsLane returns the lane for a port's ethtool statistics, and its caller.
+// statisticsQueue returns the queue for a port's ethtool statistics, and its caller.
 // From Linux 7.3, mlx5's own Ethernet interfaces give them without the RTNL lock, so
-// each function has a lane to itself, and one that hangs holds up no other.
-func (p *portReader) statisticsLane() (lane, *schedule.Caller) {
+// each function has a queue to itself, and one that hangs holds up no other.
+func (p *portReader) statisticsQueue() (ethtoolQueue, *schedule.Caller) {
 	r, f := p.reader, &p.reader.host.functions
 	if !r.host.kernel.Release.AtLeast(7, 3, 0) || !r.identity.IsMLX5() || r.switchdev != nil || p.files.LinkLayer() != Ethernet {
 		return r.host.rtnl, r.callers.ethtool
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if _, known := f.lanes[r.identity.Address]; !known {
-		f.lanes[r.identity.Address] = newLane(r.host.kernel)
+	if _, known := f.queues[r.identity.Address]; !known {
+		f.queues[r.identity.Address] = newEthtoolQueue(r.host.kernel)
 	}
-	return f.lanes[r.identity.Address], r.callers.ownEthtool
+	return f.queues[r.identity.Address], r.callers.ownEthtool
 }
 
 // An rtnlStep is a part of a port's read that may need the RTNL lock. It may be
@@ -68,8 +70,8 @@ func (r *Reader) planRTNL(client *rdmanl.Client, reading *Reading, wanted []Coll
 			runs, err := p.planEthtool(client, port, reading.Time)
 			reading.record(CollectEthtool, 0, p.describe(err))
 			for _, run := range runs {
-				lane, _ := p.statisticsLane()
-				steps = append(steps, rtnlStep{i, CollectEthtool, lane.queue, run})
+				q, _ := p.statisticsQueue()
+				steps = append(steps, rtnlStep{i, CollectEthtool, q.queue, run})
 			}
 		}
 	}

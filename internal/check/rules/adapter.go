@@ -11,7 +11,7 @@ import (
 const saveFirmwareDump = "Save the output of devlink health dump show and the kernel log. If it happens again, update the firmware or replace the card."
 
 // judgeAdapter judges the card behind a device.
-func (t *trial) judgeAdapter(r *counters.Reading) {
+func (t *evaluation) judgeAdapter(r *counters.Reading) {
 	t.judgePCIe(r)
 	for _, s := range r.Adapter.Sensors {
 		if s.Critical > 0 && s.Celsius >= s.Critical {
@@ -26,7 +26,7 @@ func (t *trial) judgeAdapter(r *counters.Reading) {
 }
 
 // judgeOtherFunctions judges the cards that are lent, or have lost their device.
-func (t *trial) judgeOtherFunctions() {
+func (t *evaluation) judgeOtherFunctions() {
 	for _, f := range t.now.OtherFunctions {
 		if hasCrashed(f.Reporters) {
 			t.addToFunction(f.Address, stillCrashed)
@@ -79,7 +79,7 @@ func supported(link counters.PCIeLink) PCIe {
 	return PCIe{min(link.MaxSpeed, link.PeerSpeed), min(link.MaxWidth, link.PeerWidth)}
 }
 
-func (t *trial) judgePCIe(r *counters.Reading) {
+func (t *evaluation) judgePCIe(r *counters.Reading) {
 	var rate float64
 	for _, u := range t.uplinks {
 		if u.reading != r {

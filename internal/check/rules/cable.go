@@ -58,7 +58,7 @@ type CableTest struct {
 func isCableError(e catalog.Entry) bool { return e.End == catalog.Link && e.Class.IsError() }
 
 // judgeCables adds what a cable's test asks for beyond the rises of its errors.
-func (t *trial) judgeCables(since *interval.Interval) {
+func (t *evaluation) judgeCables(since *interval.Interval) {
 	if t.Cable == nil {
 		return
 	}
@@ -85,7 +85,7 @@ func (t *trial) judgeCables(since *interval.Interval) {
 
 // cableRates returns the rates that the expectations allow a cable under test.
 // Without any, the rule against a slower port holds it to the baseline's.
-func (t *trial) cableRates(u *uplink) (rates []float64) {
+func (t *evaluation) cableRates(u *uplink) (rates []float64) {
 	for _, e := range t.Expect {
 		if t.Cable != nil && e.Gigabits > 0 && e.fits(u.known) {
 			rates = append(rates, e.Gigabits)
@@ -94,7 +94,7 @@ func (t *trial) cableRates(u *uplink) (rates []float64) {
 	return rates
 }
 
-func (t *trial) judgeCableRate(u *uplink) {
+func (t *evaluation) judgeCableRate(u *uplink) {
 	rates := t.cableRates(u)
 	if rate := gigabits(u.port.Link.BytesPerSecond); len(rates) > 0 && !slices.Contains(rates, rate) {
 		f := Finding{Severity: Fault, Rule: RuleCable, End: catalog.Link, Remedy: catalog.Carrier.Remedy,

@@ -13,7 +13,7 @@ import (
 const TakeNewBaseline = "Take a new one, or use --advance."
 
 // judgeChanges judges the events of an interval, and what it could not show.
-func (t *trial) judgeChanges(since *interval.Interval) {
+func (t *evaluation) judgeChanges(since *interval.Interval) {
 	for _, r := range t.Memory.reporterRises {
 		t.addToFunction(r.function, r.finding())
 	}
@@ -60,7 +60,7 @@ func rose(c counters.Change, u *uplink) Finding {
 }
 
 // judgeFlaps gives one finding for a port's flaps, however many counters show them.
-func (t *trial) judgeFlaps(u *uplink, p *interval.Port) {
+func (t *evaluation) judgeFlaps(u *uplink, p *interval.Port) {
 	flaps := slices.DeleteFunc(slices.Clone(p.Changes), func(c counters.Change) bool { return c.Entry.Class != catalog.Flap })
 	flapped := slices.IndexFunc(flaps, func(c counters.Change) bool { return c.Rise > 0 })
 	usable := slices.ContainsFunc(flaps, func(c counters.Change) bool { return !catalog.Saturated(c.Name, c.Value, u.port.Files.Names) })
@@ -88,7 +88,7 @@ func (t *trial) judgeFlaps(u *uplink, p *interval.Port) {
 	}
 }
 
-func (t *trial) judgeRises(u *uplink, p *interval.Port) {
+func (t *evaluation) judgeRises(u *uplink, p *interval.Port) {
 	for _, c := range p.Changes {
 		if c.Rise == 0 || c.Entry.Class == catalog.Flap {
 			continue
@@ -109,19 +109,19 @@ func (t *trial) judgeRises(u *uplink, p *interval.Port) {
 }
 
 // isAsked reports whether the operator has made a fault of a counter's rise.
-func (t *trial) isAsked(name string) bool {
+func (t *evaluation) isAsked(name string) bool {
 	return t.Cable != nil && isCableError(catalog.Describe(name)) ||
 		slices.ContainsFunc(t.FailOn, func(threshold Threshold) bool { return threshold.names(name) })
 }
 
 // decides reports whether a counter's rise is a fault.
-func (t *trial) decides(name string) bool {
+func (t *evaluation) decides(name string) bool {
 	class := catalog.Describe(name).Class
 	return class == catalog.Flap || class == catalog.Fault || t.isAsked(name)
 }
 
 // judgeBlindSpots reports the counters that matter and whose rise cannot be seen.
-func (t *trial) judgeBlindSpots(u *uplink, p *interval.Port) {
+func (t *evaluation) judgeBlindSpots(u *uplink, p *interval.Port) {
 	add := func(unknown bool, rule Rule, name, reason, remedy string) {
 		f := Finding{Severity: Warning, Rule: rule, Counter: name, Reason: reason, Meaning: catalog.Describe(name).Meaning, Remedy: remedy}
 		if unknown {

@@ -49,7 +49,7 @@ func (m *matching) fill(expectations []Expectation) (allMet bool) {
 	return allMet
 }
 
-func (t *trial) judgeExpectations() {
+func (t *evaluation) judgeExpectations() {
 	if len(t.Expect) == 0 || t.Cable != nil {
 		return
 	}
@@ -92,13 +92,13 @@ func (t *trial) judgeExpectations() {
 
 // lentFits reports whether a device in a pod may be one that an expectation wants.
 // Nothing can be read of it, so it may unless it is remembered to be of another kind.
-func (t *trial) lentFits(f counters.Function, e Expectation) bool {
+func (t *evaluation) lentFits(f counters.Function, e Expectation) bool {
 	i := slices.IndexFunc(t.Memory.Uplinks, func(u *Uplink) bool { return u.Function == f.Address })
 	return i < 0 || e.fits(t.Memory.Uplinks[i])
 }
 
 // unmet returns the finding for an expectation that has too few ports.
-func (t *trial) unmet(m *matching, expectation int) Finding {
+func (t *evaluation) unmet(m *matching, expectation int) Finding {
 	e := t.Expect[expectation]
 	f := Finding{Severity: Fault, Rule: RuleExpectation, Reason: fmt.Sprintf("expected %v, found %d", e, m.found[expectation]),
 		Meaning: "Fewer ports are active with these properties than this node should have.",

@@ -37,7 +37,7 @@ func (j *Judge) Observe(now counters.Report) { j.Memory.observe(now) }
 // Verdict judges the read that was observed last. With an interval, it adds the
 // events since the last Verdict.
 func (j *Judge) Verdict(now counters.Report, since *interval.Interval) Verdict {
-	t := &trial{Judge: j, now: now, uplinks: j.Memory.uplinksOf(now)}
+	t := &evaluation{Judge: j, now: now, uplinks: j.Memory.uplinksOf(now)}
 	if j.Cable != nil {
 		t.uplinks = slices.DeleteFunc(t.uplinks, func(u *uplink) bool { return !j.Cable.names(u) })
 	}
@@ -57,8 +57,8 @@ func (j *Judge) Verdict(now counters.Report, since *interval.Interval) Verdict {
 	return t.verdict
 }
 
-// A trial is one call of [Judge.Verdict].
-type trial struct {
+// An evaluation is one call of [Judge.Verdict].
+type evaluation struct {
 	*Judge
 	now     counters.Report
 	uplinks []*uplink
@@ -83,7 +83,7 @@ func (u *uplink) isLent() bool            { return u.port.Link != nil && u.port.
 // isDown is false for a port whose state is unknown, or is up to a pod.
 func (u *uplink) isDown() bool { return u.port.Link != nil && !u.isActive() && !u.isLent() }
 
-func (t *trial) count() {
+func (t *evaluation) count() {
 	var last *counters.Reading
 	for _, u := range t.uplinks {
 		if u.reading != last {
@@ -100,13 +100,13 @@ func (t *trial) count() {
 
 // matters reports whether an uplink can fail the node. Once there are expectations,
 // it must fit one of them, and not be a spare that is out of use.
-func (t *trial) matters(u *Uplink, inUse bool) bool {
+func (t *evaluation) matters(u *Uplink, inUse bool) bool {
 	return len(t.Expect) == 0 || t.Cable != nil ||
 		slices.ContainsFunc(t.Expect, func(e Expectation) bool { return e.fits(u) }) && (inUse || !t.allMet)
 }
 
 // add adds a finding, as a warning if what it is about does not matter.
-func (t *trial) add(f Finding, matters bool) {
+func (t *evaluation) add(f Finding, matters bool) {
 	if !matters {
 		f.Severity = Warning
 	}
@@ -114,19 +114,19 @@ func (t *trial) add(f Finding, matters bool) {
 }
 
 // addToPort adds a finding on an uplink.
-func (t *trial) addToPort(u *uplink, f Finding) {
+func (t *evaluation) addToPort(u *uplink, f Finding) {
 	f.Device, f.Port = u.device().Name, u.port.Number
 	t.add(f, t.matters(u.known, !u.isDown()))
 }
 
 // addToDevice adds a finding on a device, which matters if one of its uplinks does.
-func (t *trial) addToDevice(r *counters.Reading, f Finding) {
+func (t *evaluation) addToDevice(r *counters.Reading, f Finding) {
 	f.Device = r.Device.Name
 	t.add(f, slices.ContainsFunc(t.uplinks, func(u *uplink) bool { return u.reading == r && t.matters(u.known, !u.isDown()) }))
 }
 
 // addToFunction adds a finding on a PCI function, which may have no device now.
-func (t *trial) addToFunction(function string, f Finding) {
+func (t *evaluation) addToFunction(function string, f Finding) {
 	if i := slices.IndexFunc(t.uplinks, func(u *uplink) bool { return u.known.Function == function }); i >= 0 {
 		t.addToDevice(t.uplinks[i].reading, f)
 		return
@@ -140,12 +140,12 @@ func (t *trial) addToFunction(function string, f Finding) {
 	}
 }
 
-func (t *trial) selects(u *Uplink) bool {
+func (t *evaluation) selects(u *Uplink) bool {
 	return t.Selects == nil || t.Selects(counters.Device{Name: u.Device, Address: u.Function, Role: u.Role})
 }
 
 // uplinkOf returns the uplink that a port is, or nil.
-func (t *trial) uplinkOf(p *counters.PortTotals) *uplink {
+func (t *evaluation) uplinkOf(p *counters.PortTotals) *uplink {
 	if i := slices.IndexFunc(t.uplinks, func(u *uplink) bool { return u.port.Port == p.Port }); i >= 0 && p.Role == role.Uplink {
 		return t.uplinks[i]
 	}

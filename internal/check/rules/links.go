@@ -11,7 +11,7 @@ import (
 )
 
 // judgeLinks judges which uplinks are there, and their states and rates.
-func (t *trial) judgeLinks() {
+func (t *evaluation) judgeLinks() {
 	gone := t.judgeGone()
 	switch lent := slices.ContainsFunc(t.now.OtherFunctions, isLent); {
 	case lent || gone:
@@ -59,14 +59,14 @@ func remedyFor(state rdmanl.PortState) string {
 	return "Check the cable and the switch port, and that the interface is set up."
 }
 
-func (t *trial) addAllDown() {
+func (t *evaluation) addAllDown() {
 	u := t.uplinks[max(0, slices.IndexFunc(t.uplinks, func(u *uplink) bool { return u.known.Seen == SeenActive }))]
 	t.verdict.Add(Finding{Severity: Fault, Rule: RuleAllPortsDown, Device: u.device().Name, Port: u.port.Number,
 		Reason:  fmt.Sprintf("%v; 0 of %s active", u.port.Link.State, text.Count(len(t.uplinks), "port")),
 		Meaning: "This node cannot carry RDMA traffic.", End: catalog.Link, Remedy: remedyFor(u.port.Link.State)})
 }
 
-func (t *trial) addMembersDown(u *uplink) {
+func (t *evaluation) addMembersDown(u *uplink) {
 	for _, m := range u.port.Link.Members {
 		if !m.Up {
 			t.addToPort(u, Finding{Severity: Fault, Rule: RuleBondMemberDown, Reason: "bond member " + m.Netdev + " is down", Detail: m.Address,
@@ -76,7 +76,7 @@ func (t *trial) addMembersDown(u *uplink) {
 }
 
 // judgeGone reports the remembered functions that have gone, and whether there are any.
-func (t *trial) judgeGone() (found bool) {
+func (t *evaluation) judgeGone() (found bool) {
 	present := map[string]bool{}
 	for _, u := range t.Memory.uplinksOf(t.now) {
 		present[u.known.Function], present[u.device().Address] = true, true

@@ -19,7 +19,7 @@ const (
 )
 
 // judgeReadability judges a device's layouts, and what could not be read of it.
-func (t *trial) judgeReadability(d *counters.Totals) {
+func (t *evaluation) judgeReadability(d *counters.Totals) {
 	for i := range d.Ports {
 		p := &d.Ports[i]
 		if u := t.uplinkOf(p); u != nil {

@@ -92,7 +92,7 @@ func collectorOf(group catalog.Group) counters.Collector {
 // whyUnread says why no uplink gave a value for a threshold's counter. It returns ""
 // if one did, or if this host has no such counter, so that one list of thresholds
 // serves RoCE and InfiniBand nodes.
-func (t *trial) whyUnread(threshold Threshold) string {
+func (t *evaluation) whyUnread(threshold Threshold) string {
 	names := catalog.Names()
 	i := slices.IndexFunc(names, threshold.names)
 	if i < 0 || slices.ContainsFunc(t.uplinks, func(u *uplink) bool { return slices.ContainsFunc(counterNames(&u.port), threshold.names) }) {
