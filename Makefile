@@ -60,7 +60,7 @@ build/slurm:
 upgrade-test:
 	rm -rf build/0.1.0 && mkdir -p build/0.1.0 && git archive 40b8325 | tar -x -C build/0.1.0
 	SOURCE_DATE_EPOCH=1 build/0.1.0/deploy/package/build.sh 0.1.0 build/packages amd64 >/dev/null
-	deploy/package/build.sh 999 build/packages amd64 >/dev/null
+	deploy/package/build.sh 999.0.0 build/packages amd64 >/dev/null
 	$(call in-lab,-s -t 900,./internal/lab/upgraded $(FLAGS))
 
 deploy-test: build build/prometheus

@@ -57,9 +57,9 @@ func TestUpgradeFrom010(t *testing.T) {
 	lab.WriteFile(t, "/run/snapshot.json", lab.Run(t, "/usr/bin/rdmastatd", "snapshot"))
 	check(0, "HEALTHY", "--since=/run/baseline.json", "--advance")
 
-	install(t, "999")
+	install(t, "999.0.0")
 	p.AddAll(writes, 5)
-	wantTotals("999", 6e9+5)
+	wantTotals("999.0.0", 6e9+5)
 	if got := lab.ReadFile(t, configFile); got != config {
 		t.Errorf("the configuration is now %q", got)
 	}
