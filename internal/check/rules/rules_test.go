@@ -55,6 +55,10 @@ func TestACardWithAnUnusedPortGoes(t *testing.T) {
 	if got := findings(before, host("a")); got != "[fault device-gone at-b]" {
 		t.Errorf("the findings are %s", got)
 	}
+	card.Ports = card.Ports[:1]
+	if got := findings(before, host("a")); got != "[warning device-gone at-b]" {
+		t.Errorf("a card that never had a link gives %s", got)
+	}
 }
 
 func TestABondThatLosesAFunction(t *testing.T) {
