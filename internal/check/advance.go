@@ -96,7 +96,7 @@ func (r *run) isExcluded(d counters.Device) bool {
 	if slices.ContainsFunc(r.now.Readings, func(now counters.Reading) bool { return d.Address != "" && now.Device.Address == d.Address }) {
 		return false
 	}
-	return !r.selects(d) || slices.ContainsFunc(r.now.OtherFunctions, func(f counters.Function) bool {
+	return !r.read.Selects(d) || slices.ContainsFunc(r.now.OtherFunctions, func(f counters.Function) bool {
 		return f.Address == d.Address && f.Status == counters.Excluded
 	})
 }

@@ -54,7 +54,7 @@ type usageError struct{ error }
 // bad usage is an error.
 func Run(read scan.Settings, settings Settings) (rules.Verdict, error) {
 	r := &run{Settings: settings, read: settings.narrow(read)}
-	r.judge = rules.Judge{Criteria: settings.Criteria, Selects: r.selects}
+	r.judge = rules.Judge{Criteria: settings.Criteria, Selects: r.read.Selects}
 	verdict, err := r.check()
 	if usage, ok := errors.AsType[usageError](err); ok {
 		return rules.Verdict{}, usage.error
@@ -81,8 +81,6 @@ func (s Settings) narrow(read scan.Settings) scan.Settings {
 	}
 	return read
 }
-
-func (r *run) selects(d counters.Device) bool { return r.read.Selects(d) }
 
 func (r *run) check() (rules.Verdict, error) {
 	var base *baseline
@@ -130,7 +128,7 @@ func (r *run) check() (rules.Verdict, error) {
 
 // observe takes the next snapshot.
 func (r *run) observe(s snapshot.Snapshot) {
-	r.now = s.Selected(r.selects)
+	r.now = s.Selected(r.read.Selects)
 	r.report = r.interval.Add(r.now)
 	r.judge.Observe(r.report)
 }
@@ -173,8 +171,8 @@ func (r *run) cannotRead(err error) rules.Finding {
 	return rules.Finding{Severity: rules.Unknown, Rule: rules.RuleUnreadable, Reason: "cannot read " + what + ": " + cause(err), Detail: err.Error()}
 }
 
-// directories matches those of the path that begins an error, to leave the first
-// line room for the cause.
+// directories matches the directories of a path at the start of an error. They are
+// removed so that the verdict's first line has room for the cause.
 var directories = regexp.MustCompile(`^/\S*/`)
 
 // BadConfiguration is the finding for an error in the settings.

@@ -13,7 +13,7 @@ const defaultFile = "/etc/rdmastatd/config.yml"
 type setting struct {
 	name string
 	// commands are those that have the flag. Without any, every command has it.
-	commands of
+	commands []Command
 	// placeholder stands for the value in the help, as FILE does in --since=FILE.
 	// Without one, the setting is a boolean switch. If it has the form a|b, the
 	// shell completions offer those words.
@@ -35,9 +35,6 @@ type setting struct {
 	// highest precedence replaces the others.
 	cumulative bool
 }
-
-// An of is the commands of a setting.
-type of []Command
 
 // on and off are the defaults of switches.
 var on, off = []string{"true"}, []string{"false"}
@@ -81,52 +78,52 @@ var settings = []*setting{
 	{name: "log.level", placeholder: "LEVEL", defaults: []string{"info"}, help: "Least level to log: debug, info, warn or error.",
 		apply: func(c *Config, s string) error { return setLevel(&c.LogLevel, s) }},
 
-	{name: "web.listen-address", commands: of{Serve}, placeholder: "ADDRESS", list: true, defaults: []string{":9879"}, help: "Address to listen on.",
+	{name: "web.listen-address", commands: []Command{Serve}, placeholder: "ADDRESS", list: true, defaults: []string{":9879"}, help: "Address to listen on.",
 		apply: func(c *Config, s string) error { return addAddress(&c.Serve.Addresses, s) }},
-	{name: "web.config.file", commands: of{Serve}, placeholder: "FILE", help: "exporter-toolkit file for TLS and basic authentication.",
+	{name: "web.config.file", commands: []Command{Serve}, placeholder: "FILE", help: "exporter-toolkit file for TLS and basic authentication.",
 		apply: func(c *Config, s string) error { c.Serve.WebConfigFile = s; return nil }},
-	{name: "web.systemd-socket", commands: of{Serve}, defaults: off, help: "Listen on the sockets that systemd passes, and fail without any.",
+	{name: "web.systemd-socket", commands: []Command{Serve}, defaults: off, help: "Listen on the sockets that systemd passes, and fail without any.",
 		apply: func(c *Config, s string) error { return setBool(&c.Serve.SystemdSocket, s) }},
-	{name: "web.telemetry-path", commands: of{Serve}, placeholder: "PATH", defaults: []string{"/metrics"}, help: "Path of the metrics.",
+	{name: "web.telemetry-path", commands: []Command{Serve}, placeholder: "PATH", defaults: []string{"/metrics"}, help: "Path of the metrics.",
 		apply: func(c *Config, s string) error { return setURLPath(&c.Serve.MetricsPath, s) }},
-	{name: "web.health-path", commands: of{Serve}, placeholder: "PATH", defaults: []string{"/healthz"}, help: "Path of the liveness check.",
+	{name: "web.health-path", commands: []Command{Serve}, placeholder: "PATH", defaults: []string{"/healthz"}, help: "Path of the liveness check.",
 		apply: func(c *Config, s string) error { return setURLPath(&c.Serve.HealthPath, s) }},
-	{name: "metrics.profile", commands: of{Serve}, placeholder: "full|lean", defaults: []string{"full"},
+	{name: "metrics.profile", commands: []Command{Serve}, placeholder: "full|lean", defaults: []string{"full"},
 		help:  "With lean, read and export only what the alerts and the dashboard's fleet row need.",
 		apply: func(c *Config, s string) error { return setChoice(&c.Serve.Lean, s, "full", "lean") }},
-	{name: "poll.interval", commands: of{Serve}, placeholder: "DURATION", defaults: []string{"5s"},
+	{name: "poll.interval", commands: []Command{Serve}, placeholder: "DURATION", defaults: []string{"5s"},
 		help:  "Read the hardware counters when no scrape has for this long, so that no wrap is missed.",
 		apply: func(c *Config, s string) error { return setDuration(&c.Serve.PollInterval, s) }},
-	{name: "state.dir", commands: of{Serve}, placeholder: "DIR",
+	{name: "state.dir", commands: []Command{Serve}, placeholder: "DIR",
 		help: "Where totals are carried over a restart. " +
 			"Default: $STATE_DIRECTORY, else $RUNTIME_DIRECTORY, else /run/rdmastatd if this user owns it, " +
 			"else rdmastatd in the user's cache directory.",
 		apply: func(c *Config, s string) error { return setPath(&c.Serve.StateDir, s) }},
-	{name: "collector.optional-counters", commands: of{Serve}, defaults: on, help: "Export the optional counters that are switched on.",
+	{name: "collector.optional-counters", commands: []Command{Serve}, defaults: on, help: "Export the optional counters that are switched on.",
 		apply: func(c *Config, s string) error { return setBool(&c.Serve.Optional, s) }},
-	{name: "collector.qp-counters", commands: of{Serve}, defaults: on, help: "Export the sums of the dynamic counters by QP type.",
+	{name: "collector.qp-counters", commands: []Command{Serve}, defaults: on, help: "Export the sums of the dynamic counters by QP type.",
 		apply: func(c *Config, s string) error { return setBool(&c.Serve.Sums, s) }},
-	{name: "collector.process", commands: of{Serve}, defaults: off, help: "Export the daemon's own go_* and process_* metrics.",
+	{name: "collector.process", commands: []Command{Serve}, defaults: off, help: "Export the daemon's own go_* and process_* metrics.",
 		apply: func(c *Config, s string) error { return setBool(&c.Serve.Process, s) }},
 
-	{name: "expect", commands: of{Serve, Check, Report, Top}, list: true,
+	{name: "expect", commands: []Command{Serve, Check, Report, Top}, list: true,
 		placeholder: "ports=N[,rate=GBPS][,link=ib|roce][,device=REGEXP][,mtu=BYTES][,pcie=GTxLANES][,firmware=VERSION]",
 		help:        "Want at least N active uplinks with these properties. A port meets only one expectation, and one that fits none cannot fail the node.",
 		apply:       func(c *Config, s string) error { return addParsed(&c.Check.Expect, s, rules.ParseExpectation) }},
-	{name: "suggest", commands: of{Check}, defaults: off, flagOnly: true, help: "Print the expect: lines that describe this node, and no verdict.",
+	{name: "suggest", commands: []Command{Check}, defaults: off, flagOnly: true, help: "Print the expect: lines that describe this node, and no verdict.",
 		apply: func(c *Config, s string) error { return setBool(&c.Check.Suggest, s) }},
-	{name: "since", commands: of{Check, Report}, placeholder: "FILE", flagOnly: true, help: "Cover the time since this snapshot was taken.",
+	{name: "since", commands: []Command{Check, Report}, placeholder: "FILE", flagOnly: true, help: "Cover the time since this snapshot was taken.",
 		apply: func(c *Config, s string) error { return setPath(&c.Check.Since, s) }},
-	{name: "advance", commands: of{Check}, defaults: off, flagOnly: true, help: "After judging, replace the --since file, or create it.",
+	{name: "advance", commands: []Command{Check}, defaults: off, flagOnly: true, help: "After judging, replace the --since file, or create it.",
 		apply: func(c *Config, s string) error { return setBool(&c.Check.Advance, s) }},
-	{name: "hold", commands: of{Check}, placeholder: "DURATION", defaults: []string{"0"}, help: "With --advance, keep an event's fault for this long.",
+	{name: "hold", commands: []Command{Check}, placeholder: "DURATION", defaults: []string{"0"}, help: "With --advance, keep an event's fault for this long.",
 		apply: func(c *Config, s string) error { return setHold(&c.Check.Hold, s) }},
-	{name: "window", commands: of{Check, Report}, placeholder: "DURATION", flagOnly: true, help: "Wait this long, and cover that time.",
+	{name: "window", commands: []Command{Check, Report}, placeholder: "DURATION", flagOnly: true, help: "Wait this long, and cover that time.",
 		apply: func(c *Config, s string) error { return setDuration(&c.Check.Window, s) }},
-	{name: "cable", commands: of{Check}, placeholder: "DEVICE[/PORT]", flagOnly: true,
+	{name: "cable", commands: []Command{Check}, placeholder: "DEVICE[/PORT]", flagOnly: true,
 		help:  "With --window or --since, test this one link. Any error that points to its cable is a fault.",
 		apply: func(c *Config, s string) (err error) { c.Check.Cable, err = rules.ParseCable(s); return err }},
-	{name: "fail-on", commands: of{Check}, placeholder: "NAME[=N]", list: true,
+	{name: "fail-on", commands: []Command{Check}, placeholder: "NAME[=N]", list: true,
 		help: "Make a fault of a counter's rise by N or more (default 1). NAME is the kernel's or the metric's.",
 		apply: func(c *Config, s string) error {
 			return addParsed(&c.Check.FailOn, s, func(s string) (rules.Threshold, error) {
@@ -135,19 +132,19 @@ var settings = []*setting{
 				return threshold, err
 			})
 		}},
-	{name: "keep-going", commands: of{Check}, defaults: off, flagOnly: true,
+	{name: "keep-going", commands: []Command{Check}, defaults: off, flagOnly: true,
 		help:  "Do not exit 64 for a bad configuration file. A misspelled fail-on name is a warning, and any other error makes the verdict unknown. Both go to syslog.",
 		apply: func(c *Config, s string) error { return setBool(&c.Check.KeepGoing, s) }},
-	{name: "unknown-ok", commands: of{Check}, defaults: off, help: "Exit 0, not 2, when the verdict is unknown.",
+	{name: "unknown-ok", commands: []Command{Check}, defaults: off, help: "Exit 0, not 2, when the verdict is unknown.",
 		apply: func(c *Config, s string) error { return setBool(&c.Check.UnknownOK, s) }},
-	{name: "from", commands: of{Check, Report}, placeholder: "FILE", flagOnly: true, help: "Read this snapshot in place of the host.",
+	{name: "from", commands: []Command{Check, Report}, placeholder: "FILE", flagOnly: true, help: "Read this snapshot in place of the host.",
 		apply: func(c *Config, s string) error { return setPath(&c.Check.From, s) }},
-	{name: "format", commands: of{Check, Report}, placeholder: "text|json", defaults: []string{"text"}, flagOnly: true, help: "Form of the output.",
+	{name: "format", commands: []Command{Check, Report}, placeholder: "text|json", defaults: []string{"text"}, flagOnly: true, help: "Form of the output.",
 		apply: func(c *Config, s string) error { return setChoice(&c.JSON, s, "text", "json") }},
 
-	{name: "interval", commands: of{Top}, placeholder: "DURATION", defaults: []string{"1s"}, flagOnly: true, help: "Time between refreshes.",
+	{name: "interval", commands: []Command{Top}, placeholder: "DURATION", defaults: []string{"1s"}, flagOnly: true, help: "Time between refreshes.",
 		apply: func(c *Config, s string) error { return setDuration(&c.Top.Interval, s) }},
-	{name: "count", commands: of{Top}, placeholder: "N", defaults: []string{"1"}, flagOnly: true, help: "Tables to print to a pipe, or 0 for no end.",
+	{name: "count", commands: []Command{Top}, placeholder: "N", defaults: []string{"1"}, flagOnly: true, help: "Tables to print to a pipe, or 0 for no end.",
 		apply: func(c *Config, s string) error { return setNumber(&c.Top.Count, s, 0) }},
 
 	{name: "exclude-devices", placeholder: "NAMES", list: true, flagOnly: true, hidden: true, cumulative: true,

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/counters"
+	"github.com/rdmastatd/rdmastatd/counters/catalog"
 	"github.com/rdmastatd/rdmastatd/internal/snapshot"
 )
 
@@ -79,6 +80,20 @@ func (in *Interval) Port(d counters.Device, number uint32) *Port {
 		return d.ports[number]
 	}
 	return nil
+}
+
+// Traffic returns the bytes that the port sent and received. Each is nil if it could
+// not be read.
+func (p *Port) Traffic() (sent, received *uint64) {
+	for _, c := range p.Changes {
+		switch c.Name {
+		case catalog.XmitData:
+			sent = new(c.Rise * catalog.WordSize)
+		case catalog.RcvData:
+			received = new(c.Rise * catalog.WordSize)
+		}
+	}
+	return sent, received
 }
 
 func (p *Port) add(now counters.PortTotals, at time.Time) {

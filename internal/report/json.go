@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/rdmastatd/rdmastatd/counters/catalog"
 	"github.com/rdmastatd/rdmastatd/counters/role"
 	"github.com/rdmastatd/rdmastatd/internal/check/rules"
 	"github.com/rdmastatd/rdmastatd/internal/diagnose"
@@ -71,11 +70,8 @@ func (r Report) portJSON(p *diagnose.Port) jsonPort {
 			out.Rises[c.Name] = strconv.FormatUint(rises[c.Name], 10)
 		}
 	}
-	if words, ok := rises[catalog.XmitData]; ok {
-		out.Sent = new(words * catalog.WordSize)
-	}
-	if words, ok := rises[catalog.RcvData]; ok {
-		out.Received = new(words * catalog.WordSize)
+	if p.Interval != nil {
+		out.Sent, out.Received = p.Interval.Traffic()
 	}
 	return out
 }

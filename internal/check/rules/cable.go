@@ -108,13 +108,10 @@ func (t *evaluation) judgeCableRate(u *uplink) {
 
 func measureCable(u *uplink, p *interval.Port) CableTest {
 	test := CableTest{Device: u.device().Name, Port: u.port.Number, Seconds: p.Duration.Seconds()}
+	test.Sent, test.Received = p.Traffic()
+	link := u.port.Link
 	for _, c := range p.Changes {
-		switch link := u.port.Link; {
-		case c.Name == catalog.XmitData:
-			test.Sent = new(c.Rise * catalog.WordSize)
-		case c.Name == catalog.RcvData:
-			test.Received = new(c.Rise * catalog.WordSize)
-		case c.Name == catalog.CorrectedBits && link != nil && link.BytesPerSecond > 0 && test.Seconds > 0:
+		if c.Name == catalog.CorrectedBits && link != nil && link.BytesPerSecond > 0 && test.Seconds > 0 {
 			if test.BitErrorRate == nil {
 				test.BitErrorRate = new(0.0)
 			}

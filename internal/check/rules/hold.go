@@ -34,7 +34,7 @@ func (j *Judge) Hold(v *Verdict, now time.Time, length time.Duration) {
 		f := h.Finding
 		f.Severity = Fault
 		f.Detail = fmt.Sprintf("It was seen at %s, and is held until %s.", h.Since.Format(time.RFC3339), h.Until.Format(time.RFC3339))
-		if j.Cable == nil { // whose test is of its own interval alone
+		if j.Cable == nil { // a cable's test judges only its own interval
 			v.Add(f)
 		}
 		held = append(held, h)
