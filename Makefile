@@ -1,5 +1,5 @@
 VERSION ?= $(shell sed -n 's/^\#\# \([0-9]\)/\1/p' CHANGELOG.md | head -n 1)
-KERNELS ?= 6.12
+KERNELS ?= 6.1 6.12
 # How many virtual machines run side by side.
 JOBS ?= 2
 VM = $(CURDIR)/internal/lab/vm
@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/build:$(CURDIR)/build/prometheus/usr/bin:$(PATH)
 # $(call in-lab,VM OPTIONS,PACKAGE AND TEST FLAGS)
 in-lab = CGO_ENABLED=0 go test -count=1 -timeout=0 -tags=lab -exec '$(VM) $(1)' $(2)
 
-.PHONY: build test test-kernels lab-setup model-test unit-test lab-test first-half second-half package-test slurm-test deploy-test lint package bench soak docs demo examples upgrade-test
+.PHONY: build test test-kernels lab-setup model-test unit-test lab-test lab-suite package-test slurm-test deploy-test lint package bench soak docs demo examples upgrade-test
 .NOTPARALLEL:
 
 build:
@@ -24,30 +24,25 @@ lab-setup:
 	for kernel in $(KERNELS); do $(VM) -k $$kernel -n 0 uname -r || exit; done
 
 model-test:
-	for kernel in $(KERNELS); do $(VM) -k $$kernel -n 1 -p ports=2 -t 900 internal/lab/selftest || exit; done
+	for kernel in $(KERNELS); do $(VM) -c -k $$kernel -n 1 -p ports=2 -t 900 internal/lab/selftest || exit; done
 
 unit-test:
 	go test -race -bench=. -benchtime=1x ./...
 
-# The suite runs in two halves, since much of its time is waiting. Every half runs
-# even if one fails, and each line of output begins with its kernel.
+# Every kernel runs even if one fails, and each line of output begins with its kernel.
 lab-test: build build/prometheus
-	for kernel in $(KERNELS); do echo $$kernel first; echo $$kernel second; done | \
-		xargs -P $(JOBS) -L 1 bash -o pipefail -c '$(MAKE) -s $$1-half KERNEL=$$0 2>&1 | sed -u "s/^/$$0: /"'
+	printf '%s\n' $(KERNELS) | xargs -P $(JOBS) -n 1 bash -o pipefail -c '$(MAKE) -s lab-suite KERNEL=$$0 2>&1 | sed -u "s/^/$$0: /"'
 
-first-half:
-	$(call in-lab,-k $(KERNEL) -p ports=2 -t 2400,./internal/lab/suite -skip='^Test[R-Z]' $(FLAGS))
-
-second-half:
-	$(call in-lab,-k $(KERNEL) -p ports=2 -t 2400,./internal/lab/suite -skip='^Test[^R-Z]' $(FLAGS))
-	$(call in-lab,-k $(KERNEL) -n 0,./internal/lab/nocards $(FLAGS))
+lab-suite:
+	$(call in-lab,-c -k $(KERNEL) -p ports=2 -t 3600,./internal/lab/suite $(FLAGS))
+	$(call in-lab,-c -k $(KERNEL) -n 0,./internal/lab/nocards $(FLAGS))
 
 package-test:
 	for version in 0.0.1 0.0.2; do deploy/package/build.sh $$version build/packages amd64 >/dev/null || exit; done
-	$(call in-lab,-s -t 900,./internal/lab/installed $(FLAGS))
+	$(call in-lab,-c -s -t 900,./internal/lab/installed $(FLAGS))
 
 slurm-test: build build/slurm
-	$(call in-lab,-n 2 -t 900,./internal/lab/slurm $(FLAGS))
+	$(call in-lab,-c -n 2 -t 900,./internal/lab/slurm $(FLAGS))
 
 # Unpacked, because installing it would start servers. The test copies it into the guest.
 build/slurm:
@@ -61,7 +56,7 @@ upgrade-test:
 	rm -rf build/0.1.0 && mkdir -p build/0.1.0 && git archive 40b8325 | tar -x -C build/0.1.0
 	SOURCE_DATE_EPOCH=1 build/0.1.0/deploy/package/build.sh 0.1.0 build/packages amd64 >/dev/null
 	deploy/package/build.sh 999.0.0 build/packages amd64 >/dev/null
-	$(call in-lab,-s -t 900,./internal/lab/upgraded $(FLAGS))
+	$(call in-lab,-c -s -t 900,./internal/lab/upgraded $(FLAGS))
 
 deploy-test: build build/prometheus
 	go test -count=1 -tags=prometheus ./deploy

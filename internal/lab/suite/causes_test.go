@@ -41,8 +41,10 @@ var slowdowns = []slowdown{
 	{"application", true, map[string]uint64{"req_remote_access_errors": 3}},
 }
 
-// script returns shell commands that count the rises.
-func (s slowdown) script(p lab.Port) (script string) {
+// script returns shell commands that count the rises. They take a second, so that the
+// brief pause of a healthy port is a small share of their time.
+func (s slowdown) script(p lab.Port) string {
+	script := "sleep 1; "
 	for name, n := range s.rises {
 		script += fmt.Sprintf("echo %s %d >/sys/kernel/debug/connectx/%s/1/add; ", name, n, p.Address)
 	}
