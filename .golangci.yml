@@ -13,7 +13,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/rdmanl/*.go", "**/counters/catalog/*.go", "**/internal/{memo,release,checked,text,atomicfile}/*.go", "!$test"]
+          files: ["**/rdmanl/*.go", "**/counters/catalog/*.go", "**/internal/{memo,release,text,atomicfile}/*.go", "!$test"]
           list-mode: lax
           allow: [github.com/rdmastatd/rdmastatd/internal/memo, github.com/rdmastatd/rdmastatd/internal/nlsocket]
           deny:
@@ -37,7 +37,6 @@ linters:
             - github.com/rdmastatd/rdmastatd/internal/memo
             - github.com/rdmastatd/rdmastatd/internal/release
             - github.com/rdmastatd/rdmastatd/internal/schedule
-            - github.com/rdmastatd/rdmastatd/internal/checked
             - github.com/rdmastatd/rdmastatd/internal/ethtool
             - github.com/rdmastatd/rdmastatd/internal/owner
             - github.com/rdmastatd/rdmastatd/internal/sysfs

@@ -20,14 +20,8 @@ type OwnerLimits struct {
 // its final errors are scraped. They go sooner if a running owner needs the place.
 const OwnerLinger = 5 * time.Minute
 
-type ownerSum struct {
-	Owner    Owner     `json:"owner"`
-	Values   Numbers   `json:"values"`
-	LastSeen time.Time `json:"last_seen"`
-}
-
-func (p *portLedger) ownerSum(o Owner) *ownerSum {
-	if i := slices.IndexFunc(p.Owners, func(s *ownerSum) bool { return s.Owner == o }); i >= 0 {
+func (p *portLedger) ownerSum(o Owner) *dynamicSum {
+	if i := slices.IndexFunc(p.Owners, func(s *dynamicSum) bool { return s.Owner == o }); i >= 0 {
 		return p.Owners[i]
 	}
 	return nil
@@ -42,7 +36,7 @@ func (c *liveCounter) sumOwner() Owner {
 // unreadable one. An owner with any other LastSeen has finished.
 func (p *portLedger) markRunningOwners(now time.Time) {
 	for _, c := range p.Live {
-		if sum := cmp.Or(p.ownerSum(c.sumOwner()), p.ownerSum(c.bookedTo)); sum != nil {
+		if sum := p.ownerSum(c.sumOwner()); sum != nil {
 			sum.LastSeen = now
 		}
 	}
@@ -51,19 +45,17 @@ func (p *portLedger) markRunningOwners(now time.Time) {
 // admitOwner returns the owner whose sum takes a counter's gains, if any. It must
 // follow markRunningOwners.
 func (p *portLedger) admitOwner(c *liveCounter, mask rdmanl.Mask, limits OwnerLimits, now time.Time) Owner {
-	if limits.Max == 0 || c.Owner == (Owner{}) && mask&rdmanl.ByPID == 0 {
+	if c.Owner == (Owner{}) && mask&rdmanl.ByPID == 0 {
 		return Owner{}
 	}
 	o := c.sumOwner()
 	if p.ownerSum(o) == nil && !p.makeRoom(limits.Max, now) {
 		o = OtherOwner
 	}
-	sum := p.ownerSum(o)
-	if sum == nil {
-		sum = &ownerSum{Owner: o}
-		p.Owners, p.unsaved = append(p.Owners, sum), true
+	if p.ownerSum(o) == nil {
+		p.Owners = append(p.Owners, &dynamicSum{account: account{Owner: o}})
 	}
-	sum.LastSeen = now
+	p.ownerSum(o).LastSeen = now
 	return o
 }
 
@@ -88,12 +80,9 @@ func (p *portLedger) makeRoom(places int, now time.Time) bool {
 	return places > 0
 }
 
+// expireOwners removes the owners that finished long ago, or all if none is wanted.
 func (p *portLedger) expireOwners(limits OwnerLimits, now time.Time) {
-	if limits.Max == 0 {
-		p.Owners = nil
-		return
-	}
-	p.Owners = slices.DeleteFunc(p.Owners, func(s *ownerSum) bool { return now.Sub(s.LastSeen) > OwnerLinger })
+	p.Owners = slices.DeleteFunc(p.Owners, func(s *dynamicSum) bool { return limits.Max == 0 || now.Sub(s.LastSeen) > OwnerLinger })
 }
 
 func (l OwnerLimits) capHolders(holders []Owner) []Owner {

@@ -11,13 +11,20 @@ const ledgerVersion = 2
 
 // Unsaved reports whether the Ledger must be saved before its latest Totals are
 // published, for them not to fall or lose a wrap after a kill.
-func (l *Ledger) Unsaved() bool {
-	for _, p := range l.ports {
-		if p.unsaved {
-			return true
-		}
+func (l *Ledger) Unsaved() bool { return l.unsaved }
+
+// maxUnsavedGain is the gain that may go unsaved on a port without dynamic
+// counters. After a kill it counts against the limit on a gain between two reads.
+const maxUnsavedGain = 1 << 16
+
+// canRestartFrom reports whether a saved total would do in place of this one. With
+// dynamic counters it must be the same: the first sample after a kill may have a
+// flaw, and the saved value is then shown.
+func (t total) canRestartFrom(saved total) bool {
+	if t.HadDynamic || saved.HadDynamic {
+		return t.Total == saved.Total && t.HadDynamic == saved.HadDynamic
 	}
-	return false
+	return t.Offset == saved.Offset && t.Value-saved.Value < maxUnsavedGain
 }
 
 // Save returns the Ledger's state as one line of JSON, and clears Unsaved.
@@ -58,18 +65,15 @@ func (p *portLedger) migrate() {
 		c.Current = true
 	}
 	for i := range p.Totals {
-		if t := &p.Totals[i]; t.Kind == qKind {
-			t.Sum, t.HadDynamic = t.Value-min(t.Offset, t.Value), t.InSums
-		}
+		t := &p.Totals[i]
+		t.Sum, t.HadDynamic = t.Value-min(t.Offset, t.Value), t.InSums
 	}
 }
 
 func (l *Ledger) markSaved() {
+	l.unsaved = false
 	for _, p := range l.ports {
-		p.unsaved = false
-		for i := range p.Totals {
-			p.Totals[i].savedValue = p.Totals[i].Value
-		}
+		p.savedTotals = append(p.savedTotals[:0], p.Totals...)
 	}
 }
 

@@ -30,7 +30,7 @@ func reading(h Hardware) *Reading {
 }
 
 func quiet(sample Values, counters ...Dynamic) *Reading {
-	return reading(Hardware{Samples: []Values{sample}, Dumps: []Dump{{Counters: counters}}})
+	return reading(Hardware{Samples: []Values{sample}, Dumps: []Dump{{Counters: counters}, {Counters: counters}}})
 }
 
 // hiding is a read of a port with a counter that no dump shows.
@@ -44,9 +44,22 @@ func during(before []Dynamic, sum uint64, after ...Dynamic) *Reading {
 }
 
 // unbound is a read of a port whose mode is none.
-func unbound(sum uint64) *Reading {
-	r := quiet(values(sum))
+func unbound(sum uint64) *Reading { return withoutMode(quiet(values(sum))) }
+
+func withoutMode(r *Reading) *Reading {
 	r.Ports[0].Hardware.Binding = rdmanl.BindNone
+	return r
+}
+
+// dumpAlone is a read for the owners, which has no sample.
+func dumpAlone(counters ...Dynamic) *Reading {
+	r := reading(Hardware{Dumps: []Dump{{Counters: counters}}})
+	r.Ports[0].Hardware.Path = ""
+	return r
+}
+
+func afterMismatch(r *Reading) *Reading {
+	r.Ports[0].Hardware.Path = SafeAfterMismatch
 	return r
 }
 
@@ -113,6 +126,18 @@ func TestLedger(t *testing.T) {
 		"a counter wraps": {{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(5), dynamic(4, 0, 5)), wrap + 5, wrap + 5}},
 		"its id is reused, which looks the same in the dump": {
 			{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(4e9+5), dynamic(4, 0, 5)), 4e9 + 5, 4e9 + 5}},
+		"two counters fall, and the sum bears out one wrap": {
+			{quiet(values(8e9), big, dynamic(5, 0, 4e9)), 8e9, 8e9}, {quiet(values(9e9-wrap), dynamic(4, 0), dynamic(5, 0)), 9e9, 4e9 + wrap}},
+		"a wrap of another name confirms no reused id": {
+			{quiet(values(4e9, 4e9), dynamic(4, 0, 0, 4e9)), 4e9, 0}, {quiet(values(1e9, 4e9), dynamic(4, 0)), wrap + 1e9, 0}},
+		"a wrap is not credited past the total": {
+			{quiet(values(4e9), big), 4e9, 4e9}, {quiet(values(4.5e9), big, dynamic(5, 0, 0.5e9)), 4.5e9, 4.5e9},
+			{quiet(values(4.5e9), big), 4.5e9, 4.5e9}, {quiet(values(4.9e9-wrap), dynamic(4, 0), dynamic(5, 0, 0.2e9)), 4.9e9, 4.7e9}},
+		"a counter whose total is held wraps": {
+			{quiet(values(8e9), big), 8e9, 4e9}, {quiet(values(8e9-1), dynamic(4, 0)), 8e9, 4e9}, {quiet(values(4e9), dynamic(4, 0)), 4e9 + wrap, wrap}},
+		"a dump lacks a counter, and the next has another under its id": {
+			{quiet(values(5), dynamic(4, 1, 5)), 5, 5}, {during(nil, 12, dynamic(4, 2, 7)), 12, 12}},
+		"a counter that cannot be sent is a dynamic one too": {{withoutMode(hiding(3e9)), 3e9, 0}, {unbound(3e9 - 1), 3e9, 0}},
 		"another thread": {{quiet(values(5), dynamic(4, 1, 5)), 5, 5}, {quiet(values(12), dynamic(4, 2, 7)), 12, 12}},
 		"a thread id vanishes, and then one comes": {
 			{quiet(values(5), dynamic(4, 1, 5)), 5, 5}, {quiet(values(7), dynamic(4, 0, 7)), 7, 7}, {quiet(values(15), dynamic(4, 1, 8)), 15, 15}},
@@ -157,32 +182,45 @@ func TestFirstReadThatIsSetAsideGivesNoQTotals(t *testing.T) {
 	equal(t, "held later", got.Held, nil)
 }
 
-// A sum that is accepted must be saved even if the value had already passed it.
-func TestWhatMustBeSaved(t *testing.T) {
+// The dumps before it have raised a bound, which says nothing of a first sum.
+func TestFirstAcceptedSumHasNoWrap(t *testing.T) {
 	var l Ledger
-	for i, step := range []struct {
+	l.Apply(dumpAlone(dynamic(4, 0)))
+	l.Apply(dumpAlone(dynamic(4, 0, 4e9)))
+	equal(t, "totals", l.Apply(quiet(values(5), dynamic(4, 0, 5))).Ports[0].Counters.Numbers[0], 4e9+5)
+}
+
+func TestOnlyMLX5IsUnwrapped(t *testing.T) {
+	var l Ledger
+	for _, c := range []struct {
 		reading *Reading
-		unsaved bool
-	}{
-		{unbound(0), true}, {unbound(maxUnsavedGain - 1), false}, {unbound(maxUnsavedGain), true},
-		{quiet(values(maxUnsavedGain + 1)), true}, {quiet(values(maxUnsavedGain + 1)), false},
-		{during([]Dynamic{dynamic(4, 0)}, 1e9, dynamic(4, 0, 3e9)), true},
-		{quiet(values(3e9), dynamic(4, 0, 3e9)), true}, {quiet(values(3e9), dynamic(4, 0, 3e9)), false},
-		{hiding(3e9), true}, {quiet(values(3e9)), true},
-	} {
-		if l.Apply(step.reading); l.Unsaved() != step.unsaved {
-			t.Errorf("step %d: Unsaved is %v", i, l.Unsaved())
-		}
-		if step.unsaved {
-			_, _ = l.Save()
-		}
+		want    Values
+	}{{quiet(values(4e9)), values(4e9)}, {quiet(values(5)), values(5)}, {dumpAlone(), Values{}}} {
+		c.reading.Device.Driver = "ice"
+		got := l.Apply(c.reading)
+		equal(t, "totals", got.Ports[0].Counters, c.want)
+		equal(t, "results", got.Results, nil)
 	}
+}
+
+func TestSumsHaveTheNamesThatCountersCount(t *testing.T) {
+	var l Ledger
+	equal(t, "sums", l.Apply(quiet(values(), dynamic(4, 0))).Ports[0].Sums, []TypeSum{{"RC", Values{[]string{writes, seqErr}, Numbers{0, 0}}}})
+	equal(t, "sums after a mismatch", l.Apply(afterMismatch(quiet(values(), dynamic(4, 0)))).Ports[0].Sums, nil)
+}
+
+func TestPendingWrapsAreCapped(t *testing.T) {
+	var l Ledger
+	for i := range 2*maxPendingWraps + 4 {
+		l.Apply(dumpAlone(dynamic(4, 0, uint64(i%2))))
+	}
+	equal(t, "pending wraps", len(l.ports[1].PendingWraps), maxPendingWraps)
 }
 
 func TestGapIsGivenAfterAChange(t *testing.T) {
 	var l Ledger
 	var gaps []time.Duration
-	for i, r := range []*Reading{quiet(values(1)), quiet(values(1)), during([]Dynamic{dynamic(4, 0)}, 2), quiet(values(2))} {
+	for i, r := range []*Reading{quiet(values(1)), quiet(values(1, 0, 7)), during([]Dynamic{dynamic(4, 0)}, 2), quiet(values(2))} {
 		r.Time = time.Unix(int64(i), 0)
 		gaps = append(gaps, l.Apply(r).Ports[0].Gap)
 	}
@@ -208,12 +246,28 @@ func TestOptionalCounterIsSwitchedOffAndOn(t *testing.T) {
 			r := quiet(sample)
 			h := &r.Ports[0].Hardware
 			if h.Layout.Optional = []string{c.name}; c.bound {
-				h.Dumps[0].Counters = []Dynamic{{QPs: 1, Values: Values{sample.Names, Numbers{0, 0, 0, 1e12}}}}
+				h.Dumps = []Dump{{Counters: []Dynamic{{QPs: 1, Values: Values{sample.Names, Numbers{0, 0, 0, 1e12}}}}}}
 			}
 			totals = append(totals, l.Apply(r).Ports[0].Counters.Numbers[3])
 		}
 		equal(t, what, totals, c.totals)
 	}
+}
+
+// An optional counter can be reset, so it neither wraps nor proves a failed query.
+func TestOptionalCounterOfQueuePairsFalls(t *testing.T) {
+	var l Ledger
+	names := append(slices.Clone(testLayout.Names), "rdma_tx_bytes")
+	read := func(sum, part uint64, after ...Dump) PortTotals {
+		before := Dump{Counters: []Dynamic{{QPs: 1, Values: Values{names, Numbers{0, 0, 0, part}}}}}
+		r := reading(Hardware{Samples: []Values{{names, Numbers{0, 0, 0, sum}}}, Dumps: append([]Dump{before}, after...)})
+		r.Ports[0].Hardware.Layout.Optional = names[3:]
+		return l.Apply(r).Ports[0]
+	}
+	equal(t, "set aside", read(10, 50).SetAside, false)
+	got := read(20, 5)
+	equal(t, "total and sum", Numbers{got.Counters.Numbers[3], got.Sums[0].Numbers[2]}, Numbers{20, 50})
+	equal(t, "held at a job's end", read(30, 5, Dump{}).Held, []string{writes, seqErr})
 }
 
 func TestSampleWithoutADumpIsAnError(t *testing.T) {
@@ -241,77 +295,8 @@ func TestOverflowIsAnError(t *testing.T) {
 		for _, r := range readings {
 			got = l.Apply(r)
 		}
-		if len(got.Results) != 1 || !strings.Contains(got.Results[0].Error, "overflows 64 bits") || got.Ports[0].Counters.Names != nil {
+		if len(got.Results) != 1 || !strings.Contains(got.Results[0].Error, "overflows 64 bits") || got.Ports[0].Counters.Names != nil || got.Ports[0].Sums != nil {
 			t.Errorf("%s: results %v, totals %v", name, got.Results, got.Ports[0].Counters)
-		}
-	}
-}
-
-func job(at time.Duration, id int) *Reading {
-	r := quiet(values())
-	if id >= 0 {
-		c := dynamic(4, uint32(id+1), 1)
-		c.Owner = Owner{Kind: "slurm", Name: fmt.Sprint(id)}
-		r = quiet(values(uint64(id+1)), c)
-	}
-	r.Time = time.Unix(0, 0).Add(at)
-	return r
-}
-
-func TestOwnersLingerAndGo(t *testing.T) {
-	l := Ledger{Owners: OwnerLimits{Names: []string{writes}, Max: 2}}
-	l.Apply(job(0, 0))
-	equal(t, "owners", l.Apply(job(OwnerLinger, -1)).Ports[0].Owners,
-		[]OwnerSum{{Owner{Kind: "slurm", Name: "0"}, Values{[]string{writes}, Numbers{1}}}})
-	equal(t, "owners later", l.Apply(job(OwnerLinger+time.Second, -1)).Ports[0].Owners, nil)
-}
-
-func TestFinishedOwnersGiveWay(t *testing.T) {
-	l := Ledger{Owners: OwnerLimits{Names: []string{writes}, Max: 2}}
-	// Each letter is a running job, whose one counter has counted 1.
-	for i, step := range []struct{ running, want string }{
-		{"a", "a=1"},
-		{"b", "a=1 b=1"},
-		{"c", "b=1 c=1"},
-		{"ab", "b=2 a=1"}, // b is back, and keeps its place though a comes first
-		{"abd", "b=2 a=1 other=1"},
-		{"bd", "b=2 other=1 d=0"},
-	} {
-		var dump []Dynamic
-		for _, name := range step.running {
-			c := dynamic(uint32(name), uint32(name), 1)
-			c.Owner = Owner{Kind: "slurm", Name: string(name)}
-			dump = append(dump, c)
-		}
-		r := quiet(values(100), dump...)
-		r.Time = time.Unix(int64(i), 0)
-		var got []string
-		for _, sum := range l.Apply(r).Ports[0].Owners {
-			got = append(got, fmt.Sprintf("%s=%d", sum.Owner.Name, sum.Numbers[0]))
-		}
-		equal(t, "owners while "+step.running+" run", strings.Join(got, " "), step.want)
-	}
-}
-
-func TestManyShortJobs(t *testing.T) {
-	const jobs, limit = 100_000, 64
-	l := Ledger{Owners: OwnerLimits{Names: []string{writes}, Max: limit}}
-	var got PortTotals
-	for i := range jobs {
-		if got = l.Apply(job(time.Duration(i)*time.Second, i)).Ports[0]; len(got.Owners) > limit+1 {
-			t.Fatalf("%d owners after %d jobs", len(got.Owners), i)
-		}
-	}
-	equal(t, "sum", got.Sums[0].Numbers[0], jobs)
-	if saved, err := l.Save(); err != nil || len(saved) > 16<<10 {
-		t.Errorf("the Ledger holds %d bytes (%v)", len(saved), err)
-	}
-}
-
-func TestRestoreRefusesWhatWouldPanic(t *testing.T) {
-	for _, saved := range []string{`{"1":null}`, `{"1":{"live":[null]}}`, `{"1":{"claims":[{"slot":3}]}}`, `[`} {
-		if err := new(Ledger).Restore([]byte(saved)); err == nil {
-			t.Errorf("%s was restored", saved)
 		}
 	}
 }

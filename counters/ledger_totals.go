@@ -1,16 +1,12 @@
 package counters
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/internal/unwrap"
-	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
-
-// maxUnsavedGain is the gain that may go unsaved on a port without dynamic
-// counters. After a kill it counts against the limit on a gain between two reads.
-const maxUnsavedGain = 1 << 16
 
 // A kind says how a name's values behave.
 type kind string
@@ -41,124 +37,86 @@ type total struct {
 
 	// held says that the last sample of this name was not accepted.
 	held bool
-	// justAccepted is set from an accepted sample until the dump after it. What
-	// that dump shows to be gained may be in the sample, so it raises no bound.
+	// justAccepted is set from an accepted sample until the next dump. What that
+	// dump shows to be gained may be in the sample, so it raises no bound.
 	justAccepted bool
-	// savedValue is the Value in the state file.
-	savedValue uint64
-}
-
-// canHaveDynamic reports whether a port has dynamic counters, or may have one
-// that lives too briefly to show in a dump.
-func (h *Hardware) canHaveDynamic(dump *Dump) bool {
-	return h.Binding != rdmanl.BindNone || !dump.empty()
 }
 
 // applySample moves the totals on to a port's last sample. If that has a flaw,
 // the totals that dynamic counters add to are held until a later one.
-func (p *portLedger) applySample(h *Hardware, now time.Time, out *PortTotals) error {
-	sample, before, after := h.lastSample()
-	flawed, changed := h.findFlaw() != noFlaw, false
-	hasDumpAfter := len(h.Dumps) > len(h.Samples)
+func (p *portLedger) applySample(now time.Time, out *PortTotals) {
+	h := &out.Hardware
+	sample, before, _ := h.lastSample()
+	out.SetAside = h.findFlaw() != noFlaw
 	for i, slot := range p.slots(sample.Names, h.Layout) {
 		t, sum := &p.Totals[slot], sample.Numbers[i]
-		earlier := *t
-		var err error
-		t.held = flawed && t.Kind != wideKind
-		switch {
-		case t.held:
-		case t.NoValue:
-			t.NoValue, err = false, t.Rebase(sum, 0)
-		case t.Kind == qKind:
-			err = p.acceptQ(slot, sum)
-			changed = changed || sum != earlier.Sum
-		case sum >= t.Sum:
-			err = t.Rebase(sum, t.Offset)
-		case t.Kind == wideKind: // somebody has cleared it
-			err = t.Rebase(sum, t.Value)
-		default:
-			err = t.acceptResetOptional(sum, h)
-		}
-		if err != nil {
-			return p.describe(slot, err)
-		}
-		if !t.held {
-			t.HadDynamic, t.justAccepted = h.canHaveDynamic(before) || h.canHaveDynamic(after), hasDumpAfter
-		}
-		p.unsaved = p.unsaved || t.mustSaveSum(earlier)
-	}
-	out.SetAside = flawed
-	if !flawed {
-		if changed && !p.AcceptedAt.IsZero() {
+		if t.Kind == qKind && sum != t.Sum && !out.SetAside && !p.AcceptedAt.IsZero() {
 			out.Gap = now.Sub(p.AcceptedAt)
 		}
+		if t.held = out.SetAside && t.Kind != wideKind || !p.accept(slot, sum, h); !t.held {
+			t.NoValue, t.justAccepted, t.HadDynamic = false, true, h.canHaveDynamic(before)
+		}
+	}
+	if !out.SetAside {
 		p.AcceptedAt = now
 	}
-	return nil
 }
 
-func (p *portLedger) acceptQ(slot int, sum uint64) error {
-	t := &p.Totals[slot]
-	step, accepted, err := t.Accept(sum, t.HadDynamic)
-	t.held = !accepted
-	if accepted {
-		p.settleWraps(slot, step)
+// accept moves one total on to the kernel's sum, and reports whether it could.
+func (p *portLedger) accept(slot int, sum uint64, h *Hardware) bool {
+	switch t := &p.Totals[slot]; {
+	case t.Kind == qKind && !t.NoValue:
+		step, ok := t.Accept(sum, t.HadDynamic)
+		if ok {
+			p.settleWraps(slot, step)
+		}
+		return ok
+	case sum >= t.Sum:
+		t.Rebase(sum, t.Offset)
+	case t.Kind == wideKind: // somebody has cleared it
+		t.Rebase(sum, t.Value)
+	case t.mayKeepQueuePairsPart(sum, h):
+		// Prometheus would take the fall for a reset, and count that part again.
+		t.Rebase(sum, t.Value-sum)
+	default: // it starts again, as the kernel's does
+		t.Total = unwrap.Total{Value: sum, Sum: sum}
 	}
-	return err
+	return true
 }
 
-// mustSaveSum reports whether a sample has changed what a restart needs: a wrap, the
-// first value, or a sum that the bound of the dynamic counters is measured from.
-func (t *total) mustSaveSum(earlier total) bool {
-	return t.Offset != earlier.Offset || t.NoValue != earlier.NoValue || t.HadDynamic && t.Sum != earlier.Sum
-}
-
-// mustSaveValue reports whether the saved value is too far behind. If the first sample
-// after a kill has a flaw, that value is shown, and it must not be lower than the last.
-func (t *total) mustSaveValue() bool {
-	return t.Value < t.savedValue || t.Value > t.savedValue && (t.HadDynamic || t.Value-t.savedValue >= maxUnsavedGain)
-}
-
-// acceptResetOptional takes the lower sum of an optional counter that was switched
-// off and on again.
-//
-// That resets the default counter's part alone. If what remains may be the part
-// of queue pairs, Prometheus would count all of it again, so the total goes on
-// from where it was. Otherwise it starts again, as the kernel's does.
-func (t *total) acceptResetOptional(sum uint64, h *Hardware) error {
+// mayKeepQueuePairsPart is for the lower sum of an optional counter that was switched
+// off and on again. That resets the default counter's part, and not that of queue pairs.
+func (t *total) mayKeepQueuePairsPart(sum uint64, h *Hardware) bool {
 	// The kernels that can bind optional counters to queue pairs have this one. A
 	// counter that starts again from 0 is seldom half way back by the next read, so
 	// on those kernels a sum that high is taken for the part of queue pairs.
 	canBind := slices.Contains(h.Layout.Optional, "rdma_tx_bytes")
-	if t.InSums || canBind && sum > t.Sum/2 {
-		return t.Rebase(sum, t.Value-sum)
-	}
-	t.Total = unwrap.Total{Value: sum, Sum: sum}
-	return nil
+	return t.InSums || canBind && sum > t.Sum/2
 }
 
 // reportTotals gives the totals of the last sample's names.
-func (p *portLedger) reportTotals(h *Hardware, out *PortTotals) {
-	sample, _, _ := h.lastSample()
-	out.Counters = Values{Names: sample.Names, Numbers: make(Numbers, 0, len(sample.Names))}
-	for _, slot := range p.slots(sample.Names, h.Layout) {
+func (p *portLedger) reportTotals(out *PortTotals) error {
+	sample, _, _ := out.Hardware.lastSample()
+	totals := Values{make([]string, 0, len(sample.Names)), make(Numbers, 0, len(sample.Names))}
+	for _, slot := range p.slots(sample.Names, out.Hardware.Layout) {
 		t := &p.Totals[slot]
 		if t.NoValue {
-			out.Counters.Names = slices.DeleteFunc(slices.Clone(out.Counters.Names), func(name string) bool { return name == t.Name })
 			continue
 		}
 		if t.Kind == qKind {
 			// The sums come from the dump after the sample, and so can be ahead of it.
-			// A total is never below its own part.
-			t.Advance()
-			t.Value = max(t.Value, p.dynamicSum(slot))
+			t.RaiseTo(p.sumOfAllTypes(slot))
 		}
-		out.Counters.Numbers = append(out.Counters.Numbers, t.Value)
-		p.unsaved = p.unsaved || t.mustSaveValue()
+		if t.Overflowed() {
+			return fmt.Errorf("%s overflows 64 bits", t.Name)
+		}
+		totals.Names, totals.Numbers = append(totals.Names, t.Name), append(totals.Numbers, t.Value)
 	}
+	out.Counters = totals
 	for _, t := range p.Totals {
 		if t.held && t.Kind == qKind {
 			out.Held = append(out.Held, t.Name)
 		}
 	}
+	return nil
 }

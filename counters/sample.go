@@ -2,6 +2,8 @@ package counters
 
 import (
 	"slices"
+
+	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
 
 // A flaw is a reason not to trust a sample's sums. The kernel adds up a port's
@@ -18,6 +20,12 @@ const (
 	// the sum, while a dump still shows its last values.
 	counterMissing
 )
+
+// canHaveDynamic reports whether a port has dynamic counters, or may have one
+// that lives too briefly to show in a dump.
+func (h *Hardware) canHaveDynamic(dump *Dump) bool {
+	return h.Binding != rdmanl.BindNone || !dump.empty()
+}
 
 // lastSample returns the sample that counts, and the dumps on either side of it.
 // A port that cannot have dynamic counters has only one dump.
@@ -55,9 +63,6 @@ func mayHaveLostCounter(before, after *Dump) bool {
 // isBelowCounters reports whether one of a sample's sums is less than its dynamic
 // counters held just before. Optional names prove nothing, since they can be reset.
 func isBelowCounters(sample Values, before *Dump, optional []string) bool {
-	if len(before.Counters) == 0 {
-		return false
-	}
 	for i, name := range sample.Names {
 		var dynamicSum uint64
 		for _, c := range before.Counters {

@@ -92,6 +92,21 @@ type PortTotals struct {
 	virtual bool
 }
 
+// newPortTotals returns what one Reading alone says of a port.
+func newPortTotals(r *Reading, p *Port) PortTotals {
+	t := PortTotals{Port: p, Findings: r.Mismatches(p), virtual: r.Device.Role == Virtual}
+	if dumps := p.Hardware.Dumps; len(dumps) > 0 {
+		last := &dumps[len(dumps)-1]
+		t.Dynamic = Census{Mismatched: len(t.Findings), Unreadable: len(last.Unreadable)}
+		if r.Device.IsMLX5() {
+			t.Dynamic.Valid = len(last.Counters) - len(t.Findings)
+		} else {
+			t.Dynamic.Unchecked = len(last.Counters)
+		}
+	}
+	return t
+}
+
 // A Census counts dynamic counters by status.
 type Census struct {
 	Valid, Mismatched, Unreadable int

@@ -63,6 +63,20 @@ func (v Values) getNear(position int, name string) (uint64, bool) {
 // past 2^53.
 type Numbers []uint64
 
+// at returns a number of a list that leaves out the zeros at its end.
+func (n Numbers) at(i int) uint64 {
+	if i < len(n) {
+		return n[i]
+	}
+	return 0
+}
+
+// set puts a number in such a list, and lengthens it if it must.
+func (n *Numbers) set(i int, number uint64) {
+	*n = append(*n, make(Numbers, max(0, i+1-len(*n)))...)
+	(*n)[i] = number
+}
+
 // MarshalJSON implements [encoding/json.Marshaler].
 func (n Numbers) MarshalJSON() ([]byte, error) {
 	b := append(make([]byte, 0, 2+8*len(n)), '[')

@@ -17,7 +17,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rdmastatd/rdmastatd/counters/catalog"
-	"github.com/rdmastatd/rdmastatd/internal/checked"
 	"github.com/rdmastatd/rdmastatd/internal/memo"
 	"github.com/rdmastatd/rdmastatd/internal/schedule"
 )
@@ -95,8 +94,8 @@ func (c *Client) array(netdev string, itemSize uint64, request ...uint32) ([]byt
 	}
 	items := reply[4*len(request):]
 	count := binary.NativeEndian.Uint32(reply[4*(len(request)-1):])
-	size, err := checked.Mul(uint64(count), itemSize)
-	if err != nil || size > uint64(len(items)) {
+	size := uint64(count) * itemSize
+	if size > uint64(len(items)) {
 		return nil, fmt.Errorf("ethtool %s: %d statistics do not fit a buffer of %d bytes", netdev, count, len(items))
 	}
 	return items[:size], nil

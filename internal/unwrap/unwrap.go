@@ -33,7 +33,7 @@
 // [MaxUnseen] on a port with dynamic counters. A larger one loses 2^32.
 package unwrap
 
-import "github.com/rdmastatd/rdmastatd/internal/checked"
+import "math"
 
 const (
 	// Wrap is what a sum loses when one of its parts wraps.
@@ -82,39 +82,36 @@ type Step struct {
 //
 // It reports false and changes nothing if the sum would imply a wrap with a gain
 // of MaxUnseen or more. The total then waits for the sum to come back.
-func (t *Total) Accept(sum uint64, hadDynamic bool) (_ Step, ok bool, _ error) {
+func (t *Total) Accept(sum uint64, hadDynamic bool) (_ Step, ok bool) {
 	// Without a wrap, the sum would have reached at least this.
-	least, err := checked.Add(t.Sum, t.Bound)
-	if err != nil {
-		return Step{}, false, err
+	least := Add(t.Sum, t.Bound)
+	if sum >= least {
+		t.Rebase(sum, t.Offset)
+		return Step{Unseen: sum - least}, true
 	}
-	step := Step{Unseen: sum - least}
-	if sum < least {
-		// The subtraction underflows, which does no harm: 2^64 is a multiple of Wrap.
-		step = Step{Wraps: (least-sum-1)/Wrap + 1, Unseen: (sum - least) % Wrap}
-		if hadDynamic && step.Unseen >= MaxUnseen {
-			return Step{}, false, nil
-		}
+	// The subtraction underflows, which does no harm: 2^64 is a multiple of Wrap.
+	unseen := (sum - least) % Wrap
+	if hadDynamic && unseen >= MaxUnseen {
+		return Step{}, false
 	}
-	offset, err := checked.Mul(step.Wraps, Wrap)
-	if err == nil {
-		offset, err = checked.Add(t.Offset, offset)
-	}
-	if err == nil {
-		err = t.Rebase(sum, offset)
-	}
-	return step, err == nil, err
+	lost := Add(least-sum, unseen)
+	t.Rebase(sum, Add(t.Offset, lost))
+	return Step{Wraps: lost / Wrap, Unseen: unseen}, true
 }
 
 // Rebase accepts a sum with a given offset.
-func (t *Total) Rebase(sum, offset uint64) error {
-	total, err := checked.Add(sum, offset)
-	if err == nil {
-		*t = Total{Value: max(t.Value, total), Sum: sum, Offset: offset}
-	}
-	return err
+func (t *Total) Rebase(sum, offset uint64) {
+	*t = Total{Value: max(t.Value, Add(sum, offset)), Sum: sum, Offset: offset}
 }
 
-// Advance raises the value to the last accepted total plus the bound. That is the
-// most that is certain while no new sum can be accepted.
-func (t *Total) Advance() { t.Value = max(t.Value, t.Sum+t.Offset+t.Bound) }
+// RaiseTo raises the value to the most that is certain while no new sum can be
+// accepted: the last accepted total plus the bound, or a known part of the total.
+func (t *Total) RaiseTo(part uint64) {
+	t.Value = max(t.Value, Add(Add(t.Sum, t.Offset), t.Bound), part)
+}
+
+// Overflowed reports whether the total has outgrown 64 bits.
+func (t *Total) Overflowed() bool { return t.Value == math.MaxUint64 && t.Value != t.Sum }
+
+// Add returns a + b, or the largest number if that does not fit.
+func Add(a, b uint64) uint64 { return a + min(b, math.MaxUint64-a) }

@@ -1,11 +1,6 @@
 package unwrap
 
-import (
-	"errors"
-	"testing"
-
-	"github.com/rdmastatd/rdmastatd/internal/checked"
-)
+import "testing"
 
 func TestAccept(t *testing.T) {
 	const held = 0
@@ -26,9 +21,9 @@ func TestAccept(t *testing.T) {
 		"one more, which could be a short sum": {4e9, 7, 4e9 + 7 + MaxUnseen - Wrap, true, held},
 	} {
 		total := Total{Value: c.before + Wrap, Sum: c.before, Offset: Wrap, Bound: c.bound}
-		step, ok, err := total.Accept(c.sum, c.hadDynamic)
-		if gain := total.Value - c.before - Wrap; gain != c.gain || ok != (c.gain != held) || err != nil {
-			t.Errorf("%s: gain %d, accepted %v, error %v; want %d", name, gain, ok, err, c.gain)
+		step, ok := total.Accept(c.sum, c.hadDynamic)
+		if gain := total.Value - c.before - Wrap; gain != c.gain || ok != (c.gain != held) {
+			t.Errorf("%s: gain %d, accepted %v; want %d", name, gain, ok, c.gain)
 		}
 		if ok && (step.Unseen != c.gain-c.bound || c.sum+step.Wraps*Wrap != c.before+c.gain || total.Bound != 0) {
 			t.Errorf("%s: %+v after %+v", name, total, step)
@@ -40,15 +35,15 @@ func TestBoundHasOnlyWhatIsCertain(t *testing.T) {
 	total := Total{Value: 100, Sum: 100}
 	total.Observe(10, 13)
 	total.Observe(4e9, 5)
-	if total.Advance(); total.Value != 108 {
+	if total.RaiseTo(0); total.Value != 108 {
 		t.Errorf("the value is %d, want 108", total.Value)
 	}
 }
 
 func TestValueNeverFalls(t *testing.T) {
 	total := Total{Value: 100, Sum: 50}
-	total.Advance()
-	if _, _, _ = total.Accept(60, true); total.Value != 100 {
+	total.RaiseTo(0)
+	if total.Accept(60, true); total.Value != 100 {
 		t.Errorf("the value is %d, want 100", total.Value)
 	}
 }
@@ -56,8 +51,12 @@ func TestValueNeverFalls(t *testing.T) {
 func TestOverflow(t *testing.T) {
 	const most = 1<<64 - 1
 	for _, total := range []Total{{Sum: most}, {Sum: most, Bound: 1}, {Sum: 6, Offset: most - 6}} {
-		if _, _, err := total.Accept(5, false); !errors.Is(err, checked.ErrOverflow) {
-			t.Errorf("%+v: error %v", total, err)
+		if total.Accept(5, false); !total.Overflowed() {
+			t.Errorf("%+v has not overflowed", total)
 		}
+	}
+	var largest Total
+	if largest.Accept(most, false); largest.Overflowed() {
+		t.Error("the largest sum counts as an overflow")
 	}
 }
