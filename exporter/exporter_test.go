@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -101,6 +102,21 @@ func portReport(port counters.Port, names, optional []string) counters.Report {
 	}
 	reading := counters.Reading{Device: counters.Device{Name: "d", Driver: "mlx5_core"}, Ports: []counters.Port{port}}
 	return counters.Report{Devices: []counters.Totals{new(counters.Ledger).Apply(&reading)}}
+}
+
+func TestTextIsWhatTheLibraryWrites(t *testing.T) {
+	report := demoReport(t, 2)
+	report.Devices[0].Reading.Device.Name = "a\\b\"c\nd é"
+	report.Devices[0].Reading.Adapter.Sensors = []counters.Sensor{{Label: "cold", Celsius: -1.5, Critical: math.Inf(1)}}
+	families := newBuilder(Content{}).build(report, time.Now())
+	families[0].Help = new("a\\b\"c\nd")
+	for _, family := range families {
+		var want strings.Builder
+		_, err := expfmt.MetricFamilyToText(&want, family)
+		if got := string(appendText(nil, family)); got != want.String() || err != nil {
+			t.Errorf("got:\n%swant:\n%serror: %v", got, &want, err)
+		}
+	}
 }
 
 func TestFamiliesPassTheRegistrysChecks(t *testing.T) {
@@ -382,7 +398,7 @@ func BenchmarkRender(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				body.Reset()
-				r.render(report, req, http.Header{}, &body)
+				must(b, r.render(report, req, http.Header{}, &body))
 			}
 		})
 	}

@@ -2,9 +2,10 @@ package exporter
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"net/http"
-	"strconv"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -12,8 +13,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
 
 	"github.com/rdmastatd/rdmastatd/counters"
 )
@@ -21,69 +22,69 @@ import (
 // A renderer encodes Reports into memory, one at a time. The response is sent
 // after its lock is released, so a slow client does not delay other scrapes.
 type renderer struct {
-	encode http.Handler
+	// process has the go_* and process_* metrics, if they are wanted.
+	process *prometheus.Registry
 
 	// mu guards the rest.
 	mu      sync.Mutex
 	builder *builder
-	report  counters.Report
 	gzip    *gzip.Writer
+	// text is the space for one family.
+	text []byte
 }
 
 func newRenderer(content Content, withProcess bool) *renderer {
 	r := &renderer{builder: newBuilder(content)}
-	gatherers := []prometheus.TransactionalGatherer{r}
 	if withProcess {
-		registry := prometheus.NewRegistry()
-		registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-		gatherers = append(gatherers, prometheus.ToTransactionalGatherer(registry))
+		r.process = prometheus.NewRegistry()
+		r.process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	}
-	// render does the compression, at the fastest level. promhttp has no option for
-	// the level, and its default takes 2.5 times the CPU time to encode a scrape of
-	// 8 NICs. That adds nearly a third to the scrape, to save 2 KiB.
-	r.encode = promhttp.HandlerForTransactional(prometheus.NewMultiTRegistry(gatherers...), promhttp.HandlerOpts{DisableCompression: true})
 	return r
 }
 
-// Gather implements [prometheus.TransactionalGatherer]. promhttp calls it from
-// within render, which holds mu and has set the report.
-func (r *renderer) Gather() ([]*dto.MetricFamily, func(), error) {
-	return r.builder.build(r.report, time.Now()), func() {}, nil
-}
-
-// A response is an [http.ResponseWriter] whose body goes to memory.
-type response struct {
-	io.Writer
-	header http.Header
-	status int
-}
-
-func (r *response) Header() http.Header    { return r.header }
-func (r *response) WriteHeader(status int) { r.status = status }
-
-// render fills body in the format that req asks for, and returns the status.
-func (r *renderer) render(report counters.Report, req *http.Request, header http.Header, body *bytes.Buffer) int {
+// render fills body with the metrics that req asks for, in the format that it asks for.
+func (r *renderer) render(report counters.Report, req *http.Request, header http.Header, body *bytes.Buffer) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.report = report
-	out := &response{Writer: body, header: header, status: http.StatusOK}
-	compress := acceptsGzip(req.Header)
-	if compress {
-		if r.gzip == nil {
-			r.gzip, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for a bad level
+	format, names := expfmt.Negotiate(req.Header), req.URL.Query()["name[]"]
+	header.Set("Content-Type", string(format))
+	header.Set("Vary", "Accept-Encoding")
+	if !acceptsGzip(req.Header) {
+		return r.encode(body, report, format, names)
+	}
+	// promhttp has no option for the level. Its default would add nearly a third to
+	// a scrape of 8 NICs, to save 2 KiB.
+	if r.gzip == nil {
+		r.gzip, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for a bad level
+	}
+	r.gzip.Reset(body)
+	header.Set("Content-Encoding", "gzip")
+	return cmp.Or(r.encode(r.gzip, report, format, names), r.gzip.Close())
+}
+
+// encode writes the metrics with these names, or all if there is no name.
+func (r *renderer) encode(w io.Writer, report counters.Report, format expfmt.Format, names []string) (err error) {
+	var families []*dto.MetricFamily
+	if r.process != nil {
+		if families, err = r.process.Gather(); err != nil {
+			return err
 		}
-		r.gzip.Reset(body)
-		out.Writer = r.gzip
 	}
-	r.encode.ServeHTTP(out, req)
-	r.report = counters.Report{}
-	if compress {
-		_ = r.gzip.Close() // writing to a bytes.Buffer cannot fail
-		header.Set("Content-Encoding", "gzip")
+	firstOwn, encoder, isText := len(families), expfmt.NewEncoder(w, format), format.FormatType() == expfmt.TypeTextPlain
+	for i, family := range append(families, r.builder.build(report, time.Now())...) {
+		switch {
+		case names != nil && !slices.Contains(names, family.GetName()):
+		case i >= firstOwn && isText:
+			r.text = appendText(r.text[:0], family)
+			_, err = w.Write(r.text)
+		default:
+			err = encoder.Encode(family)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	header.Add("Vary", "Accept-Encoding")
-	header.Set("Content-Length", strconv.Itoa(body.Len()))
-	return out.status
+	return nil
 }
 
 // acceptsGzip reports whether Accept-Encoding lists gzip with a weight above 0.

@@ -117,7 +117,7 @@ func (h *handler) metrics(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	defer h.unsent.Release(size)
-	w.WriteHeader(status)
+	w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
 	_, _ = w.Write(body.Bytes()) // fails only if the client is gone or too slow
 }
 
@@ -145,7 +145,10 @@ func (h *handler) scrape(req *http.Request, header http.Header, body *bytes.Buff
 		return http.StatusInternalServerError, err
 	}
 	report.Only = only
-	return h.renderer.render(report, req, header, body), nil
+	if err := h.renderer.render(report, req, header, body); err != nil {
+		return http.StatusInternalServerError, err
+	}
+	return http.StatusOK, nil
 }
 
 // admit takes one of the places in h.scrapes, which the caller must release.
