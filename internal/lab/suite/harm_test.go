@@ -16,6 +16,7 @@ import (
 
 // Opcodes and registers, for the control "only".
 const (
+	enableHCA       = 0x104
 	queryNICContext = 0x754
 	queryTraffic    = 0x770
 	queryQCounter   = 0x773
@@ -164,6 +165,28 @@ func TestHastyScraperCostsAPatientOneNothing(t *testing.T) {
 	if off(); !<-patient {
 		t.Error("the patient scrape has no ethtool series")
 	}
+}
+
+// A card holds devlink's lock from the start of a reset to its end.
+func TestResetDelaysNoOtherCard(t *testing.T) {
+	healthy, crashed := twoPatientPorts(t)
+	d := lab.Serve(t, "--read.timeout=1h")
+	d.Scrape()
+	sent, off := hangOnly(crashed, enableHCA)
+	crashed.Set("fatal", 1)
+	lab.Eventually(t, "the reset is stuck", func() bool { return sent() > 0 })
+	for range 3 {
+		healthy.Add(seqErr, 1)
+		m := d.Scrape()
+		wantTruth(t, m, healthy)
+		m.Want(t, 1, "rdma_health_ok", "device", healthy.Name, "reporter", "fw_fatal")
+		m.Want(t, 1, success, "device", healthy.Name, "collector", "adapter")
+	}
+	off()
+	lab.Eventually(t, "the crash is counted", func() bool {
+		return d.Scrape().Is(1, "rdma_health_errors_total", "device", crashed.Name, "reporter", "fw_fatal")
+	})
+	crashed.Up()
 }
 
 func TestDebugLog(t *testing.T) {
