@@ -82,7 +82,7 @@ func (h *Host) ReadInStages(device counters.Device, _ counters.Scope, _ ...count
 
 	r.Results = slices.DeleteFunc(slices.Clone(r.Results), func(r counters.Result) bool { return !slices.Contains(on, r.Collector) })
 	for i := range r.Results {
-		// The recorded times are the emulator's, and the scheduler would rest for as long.
+		// The recorded times are the emulator's, and the scheduler would pause for as long.
 		r.Results[i].Duration = time.Millisecond
 	}
 	r.Ports = slices.Clone(r.Ports)

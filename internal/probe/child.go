@@ -64,8 +64,8 @@ const slowShare = 0.6
 
 type child struct {
 	main *reader
-	// spare is for the second reads. It has a Source of its own, whose turns no slow
-	// read can have taken.
+	// spare is for the second reads. It has a Source of its own, so that they never
+	// wait in a queue behind the slow reads.
 	spare *reader
 }
 

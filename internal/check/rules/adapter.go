@@ -11,25 +11,25 @@ import (
 const saveFirmwareDump = "Save the output of devlink health dump show and the kernel log. If it happens again, update the firmware or replace the card."
 
 // judgeAdapter judges the card behind a device.
-func (t *evaluation) judgeAdapter(r *counters.Reading) {
-	t.judgePCIe(r)
+func (ev *evaluation) judgeAdapter(r *counters.Reading) {
+	ev.judgePCIe(r)
 	for _, s := range r.Adapter.Sensors {
 		if s.Critical > 0 && s.Celsius >= s.Critical {
-			t.addToDevice(r, Finding{Severity: Fault, Rule: RuleTemperature, End: catalog.Host,
+			ev.addToDevice(r, Finding{Severity: Fault, Rule: RuleTemperature, End: catalog.Host,
 				Reason:  fmt.Sprintf("%s is at %g C; its critical temperature is %g C", s.Label, s.Celsius, s.Critical),
 				Meaning: "The card or its transceiver may shut down.", Remedy: "Check the node's fans and air flow."})
 		}
 	}
 	if hasCrashed(r.Adapter.Reporters) {
-		t.addToDevice(r, stillCrashed)
+		ev.addToDevice(r, stillCrashed)
 	}
 }
 
 // judgeOtherFunctions judges the cards that are lent, or have lost their device.
-func (t *evaluation) judgeOtherFunctions() {
-	for _, f := range t.now.OtherFunctions {
+func (ev *evaluation) judgeOtherFunctions() {
+	for _, f := range ev.now.OtherFunctions {
 		if hasCrashed(f.Reporters) {
-			t.addToFunction(f.Address, stillCrashed)
+			ev.addToFunction(f.Address, stillCrashed)
 		}
 	}
 }
@@ -79,13 +79,13 @@ func supported(link counters.PCIeLink) PCIe {
 	return PCIe{min(link.MaxSpeed, link.PeerSpeed), min(link.MaxWidth, link.PeerWidth)}
 }
 
-func (t *evaluation) judgePCIe(r *counters.Reading) {
+func (ev *evaluation) judgePCIe(r *counters.Reading) {
 	var rate float64
-	for _, u := range t.uplinks {
+	for _, u := range ev.uplinks {
 		if u.reading != r {
 			continue
 		}
-		if slices.ContainsFunc(t.Expect, func(e Expectation) bool { return e.PCIe.Width > 0 && e.fits(u.known) && e.shortfall(u).isMet() }) {
+		if slices.ContainsFunc(ev.Expect, func(e Expectation) bool { return e.PCIe.Width > 0 && e.fits(u.known) && e.shortfall(u).isMet() }) {
 			return
 		}
 		if rate = max(rate, gigabits(u.known.BytesPerSecond)); u.port.Link != nil {
@@ -110,6 +110,6 @@ func (t *evaluation) judgePCIe(r *counters.Reading) {
 		}
 	}
 	if worst != nil {
-		t.addToDevice(r, *worst)
+		ev.addToDevice(r, *worst)
 	}
 }

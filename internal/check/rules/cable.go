@@ -58,51 +58,51 @@ type CableTest struct {
 func isCableError(e catalog.Entry) bool { return e.End == catalog.Link && e.Class.IsError() }
 
 // judgeCables adds what a cable's test asks for beyond the rises of its errors.
-func (t *evaluation) judgeCables(since *interval.Interval) {
-	if t.Cable == nil {
+func (ev *evaluation) judgeCables(since *interval.Interval) {
+	if ev.Cable == nil {
 		return
 	}
-	for _, u := range t.uplinks {
+	for _, u := range ev.uplinks {
 		if link := u.port.Link; link != nil && !link.IsActive() {
-			t.addToPort(u, Finding{Severity: Fault, Rule: RuleCable, Reason: fmt.Sprintf("the port is %v", link.State),
+			ev.addToPort(u, Finding{Severity: Fault, Rule: RuleCable, Reason: fmt.Sprintf("the port is %v", link.State),
 				End: catalog.Link, Remedy: remedyFor(link.State)})
 		} else if link != nil {
-			t.judgeCableRate(u)
+			ev.judgeCableRate(u)
 		}
 		p := since.Port(u.device(), u.port.Number)
 		if p == nil || u.device().Role == counters.Virtual || !slices.ContainsFunc(p.Changes, func(c counters.Change) bool {
 			// On RoCE, counters/ has none of the errors of the wire.
 			return isCableError(c.Entry) && c.Entry.Class != catalog.Flap && (c.Netdev != "" || u.known.Layer != counters.Ethernet)
 		}) {
-			t.addToPort(u, Finding{Severity: Unknown, Rule: RuleCable, Reason: "the cable's error counters could not be compared",
+			ev.addToPort(u, Finding{Severity: Unknown, Rule: RuleCable, Reason: "the cable's error counters could not be compared",
 				Remedy: "Test on the host's physical function, with the port and ethtool collectors on and a baseline of this load of the driver."})
 		}
 		if p != nil {
-			t.verdict.Cables = append(t.verdict.Cables, measureCable(u, p))
+			ev.verdict.Cables = append(ev.verdict.Cables, measureCable(u, p))
 		}
 	}
 }
 
 // cableRates returns the rates that the expectations allow a cable under test.
 // Without any, the rule against a slower port holds it to the baseline's.
-func (t *evaluation) cableRates(u *uplink) (rates []float64) {
-	for _, e := range t.Expect {
-		if t.Cable != nil && e.Gigabits > 0 && e.fits(u.known) {
+func (ev *evaluation) cableRates(u *uplink) (rates []float64) {
+	for _, e := range ev.Expect {
+		if ev.Cable != nil && e.Gigabits > 0 && e.fits(u.known) {
 			rates = append(rates, e.Gigabits)
 		}
 	}
 	return rates
 }
 
-func (t *evaluation) judgeCableRate(u *uplink) {
-	rates := t.cableRates(u)
+func (ev *evaluation) judgeCableRate(u *uplink) {
+	rates := ev.cableRates(u)
 	if rate := gigabits(u.port.Link.BytesPerSecond); len(rates) > 0 && !slices.Contains(rates, rate) {
 		f := Finding{Severity: Fault, Rule: RuleCable, End: catalog.Link, Remedy: catalog.Carrier.Remedy,
 			Reason: fmt.Sprintf("%s; expected %g Gb/sec", cmp.Or(u.port.Link.Speed, "rate unknown"), slices.Max(rates))}
 		if rate == 0 {
 			f.Severity = Unknown
 		}
-		t.addToPort(u, f)
+		ev.addToPort(u, f)
 	}
 }
 

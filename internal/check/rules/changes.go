@@ -13,26 +13,26 @@ import (
 const TakeNewBaseline = "Take a new one, or use --advance."
 
 // judgeChanges judges the events of an interval, and what it could not show.
-func (t *evaluation) judgeChanges(since *interval.Interval) {
-	for _, r := range t.Memory.reporterRises {
-		t.addToFunction(r.function, r.finding())
+func (ev *evaluation) judgeChanges(since *interval.Interval) {
+	for _, r := range ev.Memory.reporterRises {
+		ev.addToFunction(r.function, r.finding())
 	}
 	var reloaded *counters.Reading
-	for _, u := range t.uplinks {
+	for _, u := range ev.uplinks {
 		if u.known.reloaded && u.reading != reloaded {
 			reloaded = u.reading
-			t.addToDevice(u.reading, Finding{Severity: Warning, Rule: RuleBaseline, Event: true,
+			ev.addToDevice(u.reading, Finding{Severity: Warning, Rule: RuleBaseline, Event: true,
 				Reason: "reloaded: the baseline no longer applies", Detail: "Its counters were not compared.", Remedy: TakeNewBaseline})
 		}
 		if p := since.Port(u.device(), u.port.Number); p != nil {
-			t.judgeFlaps(u, p)
-			t.judgeRises(u, p)
-			t.judgeBlindSpots(u, p)
+			ev.judgeFlaps(u, p)
+			ev.judgeRises(u, p)
+			ev.judgeBlindSpots(u, p)
 		}
 	}
-	for _, threshold := range t.FailOn {
-		if cause := t.whyUnread(threshold); cause != "" {
-			t.verdict.Add(Finding{Severity: Unknown, Rule: RuleFailOn, Counter: threshold.Name,
+	for _, threshold := range ev.FailOn {
+		if cause := ev.whyUnread(threshold); cause != "" {
+			ev.verdict.Add(Finding{Severity: Unknown, Rule: RuleFailOn, Counter: threshold.Name,
 				Reason: "no port gave a value for " + threshold.Name, Detail: cause, Remedy: "Turn it on, or take the name out of fail-on."})
 		}
 	}
@@ -60,7 +60,7 @@ func rose(c counters.Change, u *uplink) Finding {
 }
 
 // judgeFlaps gives one finding for a port's flaps, however many counters show them.
-func (t *evaluation) judgeFlaps(u *uplink, p *interval.Port) {
+func (ev *evaluation) judgeFlaps(u *uplink, p *interval.Port) {
 	flaps := slices.DeleteFunc(slices.Clone(p.Changes), func(c counters.Change) bool { return c.Entry.Class != catalog.Flap })
 	flapped := slices.IndexFunc(flaps, func(c counters.Change) bool { return c.Rise > 0 })
 	usable := slices.ContainsFunc(flaps, func(c counters.Change) bool { return !catalog.Saturated(c.Name, c.Value, u.port.Files.Names) })
@@ -69,26 +69,26 @@ func (t *evaluation) judgeFlaps(u *uplink, p *interval.Port) {
 	if u.known.fellTo != 0 && u.isActive() && (flapped >= 0 || !usable || u.known.Layer != counters.Ethernet) {
 		f := wentDown(u.known.fellTo)
 		f.Event, f.Detail = true, "It is active again."
-		t.addToPort(u, f)
+		ev.addToPort(u, f)
 	}
 	blind := Finding{Severity: Unknown, Meaning: "No other counter of this port shows a flap."}
 	switch {
 	case flapped >= 0:
 		f := rose(flaps[flapped], u)
 		f.Severity, f.Reason = Fault, "link flap: "+f.Reason
-		t.addToPort(u, f)
+		ev.addToPort(u, f)
 	case usable:
 	case len(flaps) > 0:
 		blind.Rule, blind.Counter, blind.Remedy = RuleSaturated, flaps[0].Name, clearCounters
 		blind.Reason = flaps[0].Name + " is saturated, so flaps cannot be seen"
-		t.addToPort(u, blind)
+		ev.addToPort(u, blind)
 	case u.port.Hidden:
 		blind.Rule, blind.Reason, blind.Remedy = RuleUnreadable, "flaps cannot be seen from this network namespace", runOnHost
-		t.addToPort(u, blind)
+		ev.addToPort(u, blind)
 	}
 }
 
-func (t *evaluation) judgeRises(u *uplink, p *interval.Port) {
+func (ev *evaluation) judgeRises(u *uplink, p *interval.Port) {
 	for _, c := range p.Changes {
 		if c.Rise == 0 || c.Entry.Class == catalog.Flap {
 			continue
@@ -97,59 +97,59 @@ func (t *evaluation) judgeRises(u *uplink, p *interval.Port) {
 		switch {
 		case c.Entry.Class == catalog.Fault:
 			f.Severity = Fault
-		case t.Cable != nil && isCableError(c.Entry):
+		case ev.Cable != nil && isCableError(c.Entry):
 			f.Severity, f.Rule = Fault, RuleCable
-		case slices.ContainsFunc(t.FailOn, func(threshold Threshold) bool { return threshold.names(c.Name) && c.Rise >= threshold.Rise }):
+		case slices.ContainsFunc(ev.FailOn, func(threshold Threshold) bool { return threshold.names(c.Name) && c.Rise >= threshold.Rise }):
 			f.Severity, f.Rule = Fault, RuleFailOn
 		case !c.Entry.Class.IsError():
 			continue
 		}
-		t.addToPort(u, f)
+		ev.addToPort(u, f)
 	}
 }
 
 // isAsked reports whether the operator has made a fault of a counter's rise.
-func (t *evaluation) isAsked(name string) bool {
-	return t.Cable != nil && isCableError(catalog.Describe(name)) ||
-		slices.ContainsFunc(t.FailOn, func(threshold Threshold) bool { return threshold.names(name) })
+func (ev *evaluation) isAsked(name string) bool {
+	return ev.Cable != nil && isCableError(catalog.Describe(name)) ||
+		slices.ContainsFunc(ev.FailOn, func(threshold Threshold) bool { return threshold.names(name) })
 }
 
 // decides reports whether a counter's rise is a fault.
-func (t *evaluation) decides(name string) bool {
+func (ev *evaluation) decides(name string) bool {
 	class := catalog.Describe(name).Class
-	return class == catalog.Flap || class == catalog.Fault || t.isAsked(name)
+	return class == catalog.Flap || class == catalog.Fault || ev.isAsked(name)
 }
 
 // judgeBlindSpots reports the counters that matter and whose rise cannot be seen.
-func (t *evaluation) judgeBlindSpots(u *uplink, p *interval.Port) {
+func (ev *evaluation) judgeBlindSpots(u *uplink, p *interval.Port) {
 	add := func(unknown bool, rule Rule, name, reason, remedy string) {
 		f := Finding{Severity: Warning, Rule: rule, Counter: name, Reason: reason, Meaning: catalog.Describe(name).Meaning, Remedy: remedy}
 		if unknown {
 			f.Severity = Unknown
 		}
-		t.addToPort(u, f)
+		ev.addToPort(u, f)
 	}
 
 	now, filesFailed := &u.port, u.reading.Failure(counters.CollectPort) != ""
 	for name := range p.First.Files.All() {
-		if value, read := now.Files.Get(name); catalog.Saturated(name, value, now.Files.Names) && t.isAsked(name) {
+		if value, read := now.Files.Get(name); catalog.Saturated(name, value, now.Files.Names) && ev.isAsked(name) {
 			add(true, RuleSaturated, name, name+" is saturated, so its rise is unknown", clearCounters)
-		} else if !read && filesFailed && t.decides(name) {
+		} else if !read && filesFailed && ev.decides(name) {
 			add(true, RuleUnreadable, name, name+" can no longer be read", checkKernelLog)
 		}
 	}
 	for _, name := range now.Held {
 		// A read that was set aside is normal at the end of a job.
-		if t.isAsked(name) || catalog.Describe(name).Class.IsError() && !now.SetAside {
-			add(t.isAsked(name), RuleUnreadable, name, "the rise of "+name+" is not known yet",
+		if ev.isAsked(name) || catalog.Describe(name).Class.IsError() && !now.SetAside {
+			add(ev.isAsked(name), RuleUnreadable, name, "the rise of "+name+" is not known yet",
 				"Dynamic counters are being released, or the firmware fails their queries. Check again.")
 		}
 	}
 	known := counterNames(&p.First)
-	lacking := slices.DeleteFunc(counterNames(now), func(name string) bool { return !t.decides(name) || slices.Contains(known, name) })
+	lacking := slices.DeleteFunc(counterNames(now), func(name string) bool { return !ev.decides(name) || slices.Contains(known, name) })
 	if len(lacking) > 0 {
-		name := lacking[max(slices.IndexFunc(lacking, t.isAsked), 0)]
-		add(t.isAsked(name), RuleBaseline, name, "the baseline has no value for "+name, TakeNewBaseline)
+		name := lacking[max(slices.IndexFunc(lacking, ev.isAsked), 0)]
+		add(ev.isAsked(name), RuleBaseline, name, "the baseline has no value for "+name, TakeNewBaseline)
 	}
 }
 

@@ -49,41 +49,41 @@ func (m *matching) fill(expectations []Expectation) (allMet bool) {
 	return allMet
 }
 
-func (t *evaluation) judgeExpectations() {
-	if len(t.Expect) == 0 || t.Cable != nil {
+func (ev *evaluation) judgeExpectations() {
+	if len(ev.Expect) == 0 || ev.Cable != nil {
 		return
 	}
-	m := &matching{meets: make([][]bool, len(t.Expect)), holder: map[int]int{}, found: make([]int, len(t.Expect))}
-	for i, e := range t.Expect {
-		for _, u := range t.uplinks {
+	m := &matching{meets: make([][]bool, len(ev.Expect)), holder: map[int]int{}, found: make([]int, len(ev.Expect))}
+	for i, e := range ev.Expect {
+		for _, u := range ev.uplinks {
 			m.meets[i] = append(m.meets[i], e.fits(u.known) && e.shortfall(u).isMet())
 		}
 	}
-	if t.allMet = m.fill(t.Expect); t.allMet {
+	if ev.allMet = m.fill(ev.Expect); ev.allMet {
 		return
 	}
 	// What cannot be seen gets the benefit of the doubt: first the devices in pods,
 	// and then the ports of which a value is unknown.
-	for _, f := range t.now.OtherFunctions {
-		for i, e := range t.Expect {
-			m.meets[i] = append(m.meets[i], isLent(f) && t.lentFits(f, e))
+	for _, f := range ev.now.OtherFunctions {
+		for i, e := range ev.Expect {
+			m.meets[i] = append(m.meets[i], isLent(f) && ev.lentFits(f, e))
 		}
 	}
-	m.fill(t.Expect)
-	for i, e := range t.Expect {
-		for c, u := range t.uplinks {
+	m.fill(ev.Expect)
+	for i, e := range ev.Expect {
+		for c, u := range ev.uplinks {
 			m.meets[i][c] = m.meets[i][c] || e.fits(u.known) && e.shortfall(u).unknown
 		}
 	}
-	m.fill(t.Expect)
-	for i, e := range t.Expect {
+	m.fill(ev.Expect)
+	for i, e := range ev.Expect {
 		if m.found[i] < e.Ports {
-			t.verdict.Add(t.unmet(m, i))
+			ev.verdict.Add(ev.unmet(m, i))
 			continue
 		}
-		for c, u := range t.uplinks {
+		for c, u := range ev.uplinks {
 			if holder, held := m.holder[c]; held && holder == i && e.shortfall(u).unknown {
-				t.addToPort(u, Finding{Severity: Unknown, Rule: RuleExpectation,
+				ev.addToPort(u, Finding{Severity: Unknown, Rule: RuleExpectation,
 					Reason: fmt.Sprintf("%s; expected %v", e.shortfall(u).reason, e), Remedy: e.shortfall(u).remedy})
 			}
 		}
@@ -92,27 +92,27 @@ func (t *evaluation) judgeExpectations() {
 
 // lentFits reports whether a device in a pod may be one that an expectation wants.
 // Nothing can be read of it, so it may unless it is remembered to be of another kind.
-func (t *evaluation) lentFits(f counters.Function, e Expectation) bool {
-	i := slices.IndexFunc(t.Memory.Uplinks, func(u *Uplink) bool { return u.Function == f.Address })
-	return i < 0 || e.fits(t.Memory.Uplinks[i])
+func (ev *evaluation) lentFits(f counters.Function, e Expectation) bool {
+	i := slices.IndexFunc(ev.Memory.Uplinks, func(u *Uplink) bool { return u.Function == f.Address })
+	return i < 0 || e.fits(ev.Memory.Uplinks[i])
 }
 
 // unmet returns the finding for an expectation that has too few ports.
-func (t *evaluation) unmet(m *matching, expectation int) Finding {
-	e := t.Expect[expectation]
+func (ev *evaluation) unmet(m *matching, expectation int) Finding {
+	e := ev.Expect[expectation]
 	f := Finding{Severity: Fault, Rule: RuleExpectation, Reason: fmt.Sprintf("expected %v, found %d", e, m.found[expectation]),
 		Meaning: "Fewer ports are active with these properties than this node should have.",
 		Remedy:  "Look in the kernel log and in lspci for the cards that are missing."}
 	var counted, short []*uplink
 	var details []string
-	for c, u := range t.uplinks {
+	for c, u := range ev.uplinks {
 		holder, held := m.holder[c]
 		switch s := e.shortfall(u); {
 		case !e.fits(u.known):
 		case held && holder == expectation:
 			counted = append(counted, u)
 		case held && s.isMet():
-			details = append(details, fmt.Sprintf("%s counts for %v", u.place(), t.Expect[holder]))
+			details = append(details, fmt.Sprintf("%s counts for %v", u.place(), ev.Expect[holder]))
 		case !held:
 			short, details = append(short, u), append(details, u.place()+": "+s.reason)
 		}

@@ -37,24 +37,24 @@ func (j *Judge) Observe(now counters.Report) { j.Memory.observe(now) }
 // Verdict judges the read that was observed last. With an interval, it adds the
 // events since the last Verdict.
 func (j *Judge) Verdict(now counters.Report, since *interval.Interval) Verdict {
-	t := &evaluation{Judge: j, now: now, uplinks: j.Memory.uplinksOf(now)}
+	ev := &evaluation{Judge: j, now: now, uplinks: j.Memory.uplinksOf(now)}
 	if j.Cable != nil {
-		t.uplinks = slices.DeleteFunc(t.uplinks, func(u *uplink) bool { return !j.Cable.names(u) })
+		ev.uplinks = slices.DeleteFunc(ev.uplinks, func(u *uplink) bool { return !j.Cable.names(u) })
 	}
-	t.count()
-	t.judgeExpectations()
-	t.judgeLinks()
+	ev.count()
+	ev.judgeExpectations()
+	ev.judgeLinks()
 	for i := range now.Devices {
-		t.judgeReadability(&now.Devices[i])
-		t.judgeAdapter(now.Devices[i].Reading)
+		ev.judgeReadability(&now.Devices[i])
+		ev.judgeAdapter(now.Devices[i].Reading)
 	}
-	t.judgeOtherFunctions()
+	ev.judgeOtherFunctions()
 	if since != nil {
-		t.judgeChanges(since)
-		t.judgeCables(since)
+		ev.judgeChanges(since)
+		ev.judgeCables(since)
 	}
 	j.Memory.forgetEvents()
-	return t.verdict
+	return ev.verdict
 }
 
 // An evaluation is one call of [Judge.Verdict].
@@ -83,71 +83,71 @@ func (u *uplink) isLent() bool            { return u.port.Link != nil && u.port.
 // isDown is false for a port whose state is unknown, or is up to a pod.
 func (u *uplink) isDown() bool { return u.port.Link != nil && !u.isActive() && !u.isLent() }
 
-func (t *evaluation) count() {
+func (ev *evaluation) count() {
 	var last *counters.Reading
-	for _, u := range t.uplinks {
+	for _, u := range ev.uplinks {
 		if u.reading != last {
-			t.verdict.Devices, last = t.verdict.Devices+1, u.reading
+			ev.verdict.Devices, last = ev.verdict.Devices+1, u.reading
 		}
 		if u.port.Number > 0 {
-			t.verdict.Ports++
+			ev.verdict.Ports++
 		}
 		if u.isActive() {
-			t.verdict.Active++
+			ev.verdict.Active++
 		}
 	}
 }
 
 // matters reports whether an uplink can fail the node. Once there are expectations,
 // it must fit one of them, and not be a spare that is out of use.
-func (t *evaluation) matters(u *Uplink, inUse bool) bool {
-	return len(t.Expect) == 0 || t.Cable != nil ||
-		slices.ContainsFunc(t.Expect, func(e Expectation) bool { return e.fits(u) }) && (inUse || !t.allMet)
+func (ev *evaluation) matters(u *Uplink, inUse bool) bool {
+	return len(ev.Expect) == 0 || ev.Cable != nil ||
+		slices.ContainsFunc(ev.Expect, func(e Expectation) bool { return e.fits(u) }) && (inUse || !ev.allMet)
 }
 
 // add adds a finding, as a warning if what it is about does not matter.
-func (t *evaluation) add(f Finding, matters bool) {
+func (ev *evaluation) add(f Finding, matters bool) {
 	if !matters {
 		f.Severity = Warning
 	}
-	t.verdict.Add(f)
+	ev.verdict.Add(f)
 }
 
 // addToPort adds a finding on an uplink.
-func (t *evaluation) addToPort(u *uplink, f Finding) {
+func (ev *evaluation) addToPort(u *uplink, f Finding) {
 	f.Device, f.Port = u.device().Name, u.port.Number
-	t.add(f, t.matters(u.known, !u.isDown()))
+	ev.add(f, ev.matters(u.known, !u.isDown()))
 }
 
 // addToDevice adds a finding on a device, which matters if one of its uplinks does.
-func (t *evaluation) addToDevice(r *counters.Reading, f Finding) {
+func (ev *evaluation) addToDevice(r *counters.Reading, f Finding) {
 	f.Device = r.Device.Name
-	t.add(f, slices.ContainsFunc(t.uplinks, func(u *uplink) bool { return u.reading == r && t.matters(u.known, !u.isDown()) }))
+	ev.add(f, slices.ContainsFunc(ev.uplinks, func(u *uplink) bool { return u.reading == r && ev.matters(u.known, !u.isDown()) }))
 }
 
 // addToFunction adds a finding on a PCI function, which may have no device now.
-func (t *evaluation) addToFunction(function string, f Finding) {
-	if i := slices.IndexFunc(t.uplinks, func(u *uplink) bool { return u.known.Function == function }); i >= 0 {
-		t.addToDevice(t.uplinks[i].reading, f)
+func (ev *evaluation) addToFunction(function string, f Finding) {
+	if i := slices.IndexFunc(ev.uplinks, func(u *uplink) bool { return u.known.Function == function }); i >= 0 {
+		ev.addToDevice(ev.uplinks[i].reading, f)
 		return
 	}
 	known := &Uplink{Function: function, Device: function}
-	if i := slices.IndexFunc(t.Memory.Uplinks, func(u *Uplink) bool { return u.Function == function }); i >= 0 {
-		known = t.Memory.Uplinks[i]
+	if i := slices.IndexFunc(ev.Memory.Uplinks, func(u *Uplink) bool { return u.Function == function }); i >= 0 {
+		known = ev.Memory.Uplinks[i]
 	}
-	if f.Device = known.Device; t.selects(known) {
-		t.add(f, t.matters(known, false))
+	if f.Device = known.Device; ev.selects(known) {
+		ev.add(f, ev.matters(known, false))
 	}
 }
 
-func (t *evaluation) selects(u *Uplink) bool {
-	return t.Selects == nil || t.Selects(counters.Device{Name: u.Device, Address: u.Function, Role: u.Role})
+func (ev *evaluation) selects(u *Uplink) bool {
+	return ev.Selects == nil || ev.Selects(counters.Device{Name: u.Device, Address: u.Function, Role: u.Role})
 }
 
 // uplinkOf returns the uplink that a port is, or nil.
-func (t *evaluation) uplinkOf(p *counters.PortTotals) *uplink {
-	if i := slices.IndexFunc(t.uplinks, func(u *uplink) bool { return u.port.Port == p.Port }); i >= 0 && p.Role == role.Uplink {
-		return t.uplinks[i]
+func (ev *evaluation) uplinkOf(p *counters.PortTotals) *uplink {
+	if i := slices.IndexFunc(ev.uplinks, func(u *uplink) bool { return u.port.Port == p.Port }); i >= 0 && p.Role == role.Uplink {
+		return ev.uplinks[i]
 	}
 	return nil
 }

@@ -19,17 +19,17 @@ const (
 )
 
 // judgeReadability judges a device's layouts, and what could not be read of it.
-func (t *evaluation) judgeReadability(d *counters.Totals) {
+func (ev *evaluation) judgeReadability(d *counters.Totals) {
 	for i := range d.Ports {
 		p := &d.Ports[i]
-		if u := t.uplinkOf(p); u != nil {
+		if u := ev.uplinkOf(p); u != nil {
 			for _, f := range slices.Concat(layoutFindings(p), fileFindings(p.Port)) {
-				t.addToPort(u, f)
+				ev.addToPort(u, f)
 			}
 		} else if p.Role == role.VF {
 			for _, f := range layoutFindings(p) {
 				f.Device, f.Port = d.Reading.Device.Name, p.Number
-				t.verdict.Add(f)
+				ev.verdict.Add(f)
 			}
 		}
 	}
@@ -50,7 +50,7 @@ func (t *evaluation) judgeReadability(d *counters.Totals) {
 			if i := slices.IndexFunc(d.Ports, func(p counters.PortTotals) bool { return p.Hardware.Error != "" }); i >= 0 {
 				f.Port = d.Ports[i].Number
 			}
-			t.addToDevice(d.Reading, f)
+			ev.addToDevice(d.Reading, f)
 			return // the other collectors fail with it
 		case counters.CollectPort:
 			i := slices.IndexFunc(d.Ports, func(p counters.PortTotals) bool { return p.Link == nil && p.Role == role.Uplink })
@@ -65,7 +65,7 @@ func (t *evaluation) judgeReadability(d *counters.Totals) {
 		default:
 			f.Severity, f.Reason, f.Remedy = Warning, fmt.Sprintf("the %s collector failed", r.Collector), ""
 		}
-		t.addToDevice(d.Reading, f)
+		ev.addToDevice(d.Reading, f)
 	}
 }
 

@@ -92,14 +92,14 @@ func collectorOf(group catalog.Group) counters.Collector {
 // whyUnread says why no uplink gave a value for a threshold's counter. It returns ""
 // if one did, or if this host has no such counter, so that one list of thresholds
 // serves RoCE and InfiniBand nodes.
-func (t *evaluation) whyUnread(threshold Threshold) string {
+func (ev *evaluation) whyUnread(threshold Threshold) string {
 	names := catalog.Names()
 	i := slices.IndexFunc(names, threshold.names)
-	if i < 0 || slices.ContainsFunc(t.uplinks, func(u *uplink) bool { return slices.ContainsFunc(counterNames(&u.port), threshold.names) }) {
+	if i < 0 || slices.ContainsFunc(ev.uplinks, func(u *uplink) bool { return slices.ContainsFunc(counterNames(&u.port), threshold.names) }) {
 		return ""
 	}
 	collector := collectorOf(catalog.Describe(names[i]).Group)
-	for _, u := range t.uplinks {
+	for _, u := range ev.uplinks {
 		switch {
 		case slices.ContainsFunc(u.port.Hardware.Layout.Optional, threshold.names):
 			return "The optional counter is switched off."

@@ -85,7 +85,7 @@ func TestWide(t *testing.T) {
 			}
 			for range warmUps + wideRounds {
 				e.measure(t, devices, func() ([]byte, error) { return v.get(e) })
-				time.Sleep(e.costs[len(e.costs)-1].wall) // the devices' rest
+				time.Sleep(e.costs[len(e.costs)-1].wall) // each device pauses for as long as its read took
 			}
 			fmt.Printf("| %s | %v |\n", v.name, median(e.costs[warmUps:]))
 		})

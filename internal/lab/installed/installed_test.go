@@ -21,10 +21,6 @@ const (
 	writes     = "rx_write_requests"
 )
 
-func install(t *testing.T, version string) {
-	lab.Run(t, "dpkg", "--no-triggers", "--force-unsafe-io", "-i", "../../../build/packages/rdmastatd_"+version+"_amd64.deb")
-}
-
 func systemctl(t *testing.T, args string) string {
 	t.Helper()
 	return strings.TrimSpace(lab.Run(t, "systemctl", strings.Fields(args)...))
@@ -53,7 +49,7 @@ func TestInstalled(t *testing.T) {
 
 	step("installing starts it", func(t *testing.T) {
 		_ = os.Remove("/usr/sbin/policy-rc.d") // with which a container image forbids that
-		install(t, "0.0.1")
+		lab.InstallDeb(t, "0.0.1")
 		systemctl(t, "is-enabled rdmastatd")
 		for range 3 {
 			p.Add(writes, 2e9)
@@ -144,7 +140,7 @@ func TestInstalled(t *testing.T) {
 	})
 
 	step("an upgrade keeps the configuration and the totals", func(t *testing.T) {
-		install(t, "0.0.2")
+		lab.InstallDeb(t, "0.0.2")
 		scrape(t).Want(t, 1, "rdmastatd_build_info", "version", "0.0.2")
 		wantTruth(t)
 		if got := lab.ReadFile(t, configFile); got != config {

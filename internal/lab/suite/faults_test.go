@@ -126,7 +126,7 @@ func TestFloodLeavesTheFirmwareIdleHalfOfTheTime(t *testing.T) {
 		})
 	}
 	scrapers.Wait()
-	// A slower machine only lowers the share. The last read has not had its rest.
+	// A slower machine only lowers the share. The last read has not had its pause.
 	commands := p.Commands() - before
 	if busy := time.Duration(commands-commandsEach) * commandTime; busy > time.Since(began)/2 {
 		t.Errorf("the firmware was busy for %v of %v", busy, time.Since(began))

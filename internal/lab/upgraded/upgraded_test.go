@@ -19,10 +19,6 @@ const (
 	writes     = "rx_write_requests"
 )
 
-func install(t *testing.T, version string) {
-	lab.Run(t, "dpkg", "--no-triggers", "--force-unsafe-io", "--force-confold", "-i", "../../../build/packages/rdmastatd_"+version+"_amd64.deb")
-}
-
 func TestUpgradeFrom010(t *testing.T) {
 	p := lab.Alike(t, 2, lab.Spec{})[0].Port(1)
 	daemon := &lab.Daemon{Address: "127.0.0.1:9879"}
@@ -42,7 +38,7 @@ func TestUpgradeFrom010(t *testing.T) {
 	}
 
 	_ = os.Remove("/usr/sbin/policy-rc.d") // with which a container image forbids starting a service
-	install(t, "0.1.0")
+	lab.InstallDeb(t, "0.1.0")
 	lab.WriteFile(t, configFile, config)
 	lab.Run(t, "systemctl", "restart", "rdmastatd")
 	p.SetAuto("type,pid")
@@ -57,7 +53,7 @@ func TestUpgradeFrom010(t *testing.T) {
 	lab.WriteFile(t, "/run/snapshot.json", lab.Run(t, "/usr/bin/rdmastatd", "snapshot"))
 	check(0, "HEALTHY", "--since=/run/baseline.json", "--advance")
 
-	install(t, "999.0.0")
+	lab.InstallDeb(t, "999.0.0")
 	p.AddAll(writes, 5)
 	wantTotals("999.0.0", 6e9+5)
 	if got := lab.ReadFile(t, configFile); got != config {
