@@ -116,7 +116,7 @@ func (r *hardwareReader) readInSafeOrder(client *rdmanl.Client, h *Hardware, sco
 // sampleBetweenDumps reads a port until the dumps around a sample show no flaw in
 // it, or it has tried for long enough.
 func (r *hardwareReader) sampleBetweenDumps(client *rdmanl.Client, h *Hardware, fast bool) error {
-	began, confirming := time.Now(), false
+	began := time.Now()
 	for {
 		if err := r.sample(client, h, fast); err != nil {
 			return err
@@ -133,10 +133,9 @@ func (r *hardwareReader) sampleBetweenDumps(client *rdmanl.Client, h *Hardware, 
 			continue
 		}
 		flaw := h.findFlaw()
-		if flaw == noFlaw && r.noteSums(h.Samples[taken-1]) && !confirming {
-			// Most likely a wrap. But a query that fails just once can look the same,
-			// and taking that for a wrap would add 2^32 for good.
-			confirming = true
+		if flaw == noFlaw && r.recordSums(h.Samples[taken-1]) && taken < maxSamples {
+			// A sum fell, most likely by a wrap. But a query that fails just once can look
+			// the same, and taking that for a wrap would add 2^32 for good.
 			continue
 		}
 		switch {
@@ -152,9 +151,9 @@ func (r *hardwareReader) sampleBetweenDumps(client *rdmanl.Client, h *Hardware, 
 	}
 }
 
-// noteSums reports whether one of a sample's sums is lower than the last one of that
-// name.
-func (r *hardwareReader) noteSums(sample Values) (fell bool) {
+// recordSums remembers a sample's sums, and reports whether one is lower than the last
+// of its name.
+func (r *hardwareReader) recordSums(sample Values) (fell bool) {
 	for name, sum := range sample.All() {
 		fell = fell || sum < r.previous[name]
 		r.previous[name] = sum

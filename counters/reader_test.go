@@ -260,6 +260,24 @@ func TestQueryThatFailsOnceIsNoWrap(t *testing.T) {
 	}
 }
 
+func TestQueryThatFailsWhileAWrapIsConfirmed(t *testing.T) {
+	counter := &fake.Counter{ID: 4, Names: fake.Fixed, Values: numbers{seqErr: 3e9}}
+	port := &fake.Port{Names: fake.Fixed, Auto: true, Default: numbers{writes: 4e9, seqErr: 4e9}, Counters: []*fake.Counter{counter}}
+	k := mlx5(t, port)
+	r := newRig(t, k, Options{})
+	r.read()
+	port.Default[writes] = 5
+	samples := 0
+	k.Before = func(request fake.Request) {
+		if counter.Values[seqErr] = 3e9; request.Op == fake.PortRead {
+			if samples++; samples == 2 {
+				counter.Values[seqErr] = 0
+			}
+		}
+	}
+	equal(t, "totals", r.read().Ports[0].Counters.Numbers[:2], Numbers{wrap + 5, 7e9})
+}
+
 func TestSamplingEnds(t *testing.T) {
 	counter := &fake.Counter{ID: 4, Thread: 1, Names: fake.Fixed, Values: numbers{writes: 10}}
 	k := mlx5(t, &fake.Port{Names: fake.Fixed, Auto: true, Counters: []*fake.Counter{counter}})
