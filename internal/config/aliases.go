@@ -59,6 +59,8 @@ func normalizeArgs(args []string) ([]string, error) {
 		s := findSetting(name)
 		switch {
 		case s == nil && len(name) == 1: // a short flag
+		case hasText && strings.HasPrefix(name, "no-"):
+			return nil, fmt.Errorf("--%s takes no value", name)
 		case s != nil && s.isSwitch() && hasText:
 			on, err := parseBool(text)
 			if err != nil {

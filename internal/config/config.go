@@ -104,14 +104,12 @@ func (c *Config) finish(onCommandLine func(name string) bool) error {
 			c.Read.Timeout = 3 * time.Second // a hung card delays the command by this much
 		}
 	}
-	if !c.Check.Advance && !onCommandLine("hold") {
-		c.Check.Hold = 0
-	}
 	for _, name := range c.Read.OwnerLimits.Names {
 		if _, known := catalog.Lookup(name); !known {
 			c.Notices = append(c.Notices, fmt.Sprintf("owners.counters: %q is no known counter, so only a port that has it will give it", name))
 		}
 	}
+	forService := c.Command == Serve || c.Command == CheckConfig
 	rules := []struct {
 		broken bool
 		cause  string
@@ -128,8 +126,8 @@ func (c *Config) finish(onCommandLine func(name string) bool) error {
 		{c.Command == Report && c.Check.Compares() == (len(c.Wrapped) > 0), "report needs one of --since=FILE, --window=DURATION and -- COMMAND"},
 		{c.Command == Report && c.Check.From != "" && c.Check.Since == "", "--from needs --since=FILE"},
 		{c.Command != Report && len(c.Wrapped) > 0, "only report takes a command after --"},
-		{c.Command == Serve && c.Serve.MetricsPath == c.Serve.HealthPath, "the metrics path and the health path are the same"},
-		{c.Command == Serve && len(c.Serve.Addresses) == 0 && !c.Serve.SystemdSocket, "web.listen-address is empty"},
+		{forService && c.Serve.MetricsPath == c.Serve.HealthPath, "the metrics path and the health path are the same"},
+		{forService && len(c.Serve.Addresses) == 0 && !c.Serve.SystemdSocket, "web.listen-address is empty"},
 	}
 	for _, rule := range rules {
 		if rule.broken {

@@ -116,9 +116,6 @@ func addPattern(to *[]pattern.Pattern, s string) error {
 	if s == "" {
 		return errEmpty
 	}
-	if strings.Contains(s, ",") && !strings.ContainsAny(s, "{[") {
-		return fmt.Errorf("%q is a list; give each device by itself, or write a|b", s)
-	}
 	return addParsed(to, s, pattern.Compile)
 }
 

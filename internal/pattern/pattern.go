@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"strings"
 )
 
 // A short expression can repeat itself into megabytes, so both its text and its
@@ -26,6 +27,9 @@ func Compile(source string) (Pattern, error) {
 	tooLarge := fmt.Errorf("the regular expression %.40q is too large; the limit is %d bytes, with short repeats", source, maxLength)
 	if len(source) > maxLength {
 		return Pattern{}, tooLarge
+	}
+	if strings.Contains(source, ",") && !strings.ContainsAny(source, "{[") {
+		return Pattern{}, fmt.Errorf("%q is a list; write a|b for several devices", source)
 	}
 	// Alone first: "a)|(b" is good only within the anchors, and escapes them.
 	parsed, err := syntax.Parse(source, syntax.Perl)
