@@ -133,7 +133,10 @@ func (v *view) content(width int) (t table, note func(line int) string, keys str
 			if e.End != "" {
 				e.Meaning += " Points to " + string(e.End) + "."
 			}
-			return fmt.Sprintf("%d in all. %s %s", changes[i].Value, e.Meaning, e.Remedy)
+			if e.Gauge {
+				return fmt.Sprintf("%d now. %s %s", changes[i].Value, e.Meaning, e.Remedy)
+			}
+			return fmt.Sprintf("%d %s in all. %s %s", changes[i].Value, e.Unit, e.Meaning, e.Remedy)
 		}, "q quit  Esc back  o owners"
 	case ownersPage:
 		t, keys = ownerTable(rows, width), "q quit  Esc back  "+keys

@@ -127,7 +127,7 @@ func portTable(rows []row, width int) table {
 	for _, c := range columns {
 		t.heading += fmt.Sprintf("%*s", c.width, c.title)
 		for i, r := range rows {
-			t.lines[i].text += fmt.Sprintf("%*s", c.width, c.value(r).Format(c.format))
+			t.lines[i].text += fmt.Sprintf(" %*s", c.width-1, c.value(r).Format(c.format))
 		}
 	}
 	for n, l := range labels {

@@ -106,7 +106,7 @@ func TestKeys(t *testing.T) {
 		{"G", `\(111-128 of 128\)(?s:.*)mlx5_127/1`},
 		{"gs", `PAUSE% DIR CAUSE *\n  mlx5_127/1 (?s:.*)sort: TX Gb/s`},
 		{"r/_100\r", `PAUSE% DIR CAUSE *\n\* mlx5_100/1 .*\n *\n(?s:.*)packet_seq_err \+3000`},
-		{"\r", `MEANING *\n\* packet_seq_err +1\.5k +4\.3G  Times that(?s:.*)4294969296 in all.*(?s:.*)Points to`},
+		{"\r", `MEANING *\n\* packet_seq_err +1\.5k +4\.3G  Times that(?s:.*)4294969296 events in all.*(?s:.*)Points to`},
 		{"\x1b\x1bo", `process +\\x1b\[2Jx +5 +0 `},
 	} {
 		for _, r := range step.keys {
