@@ -106,13 +106,13 @@ func emptyCards(t testing.TB) []string {
 		WriteFile(t, bonds, "-"+bond)
 	}
 	for _, address := range entries(driver + "0000:*") {
-		if exists(functions + address + "/virtfn0") {
+		if Exists(functions + address + "/virtfn0") {
 			WriteFile(t, functions+address+"/sriov_numvfs", "0")
 		}
 	}
 	for _, address := range entries(driver + "0000:*") {
 		WriteFile(t, driver+"unbind", address) // which also ends switchdev mode
-		if probe := functions + address + "/sriov_drivers_autoprobe"; exists(probe) {
+		if probe := functions + address + "/sriov_drivers_autoprobe"; Exists(probe) {
 			WriteFile(t, probe, "1")
 		}
 	}
@@ -129,7 +129,8 @@ func entries(pattern string) []string {
 	return paths
 }
 
-func exists(path string) bool {
+// Exists reports whether there is a file at a path.
+func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
@@ -242,7 +243,7 @@ func (d *Device) Get(control string) string {
 // control returns a control's path. The port's are in a directory of their own,
 // but no name is in both.
 func (d *Device) control(name string) string {
-	if path := controls + d.Address + "/" + name; exists(path) {
+	if path := controls + d.Address + "/" + name; Exists(path) {
 		return path
 	}
 	return controls + d.Address + "/1/" + name
@@ -255,7 +256,7 @@ func SoftRoCE(t testing.TB) (remove func()) {
 	Run(t, "sh", "-ec", `modprobe rdma_rxe; ip link add d0 type dummy; ip addr add 192.0.2.1/24 dev d0; ip link set d0 up
 		rdma link add rxe0 type rxe netdev d0`)
 	remove = func() {
-		if exists("/sys/class/net/d0") {
+		if Exists("/sys/class/net/d0") {
 			Run(t, "sh", "-ec", "rdma link delete rxe0; ip link delete d0")
 		}
 	}
@@ -273,7 +274,6 @@ const (
 	FailDynamic  Switch = "fail_dynamic"
 	FailPMA      Switch = "fail_pma"
 	ShortDynamic Switch = "short_dynamic"
-	OffBus       Switch = "off_bus"
 )
 
 // On turns a fault on until the returned function is called or the test ends.

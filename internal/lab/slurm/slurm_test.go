@@ -6,7 +6,6 @@ package slurm
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -81,10 +80,7 @@ func startCluster(t *testing.T) {
 	lab.Must(t, os.WriteFile(work+"healthcheck", []byte(gatedHealthCheck), 0o755))
 
 	lab.Background(t, exec.Command("/usr/sbin/slurmctld", "-D"))
-	await(t, "slurmctld listens", func() bool {
-		conn, err := net.Dial("tcp", "127.0.0.1:6817")
-		return err == nil && conn.Close() == nil
-	})
+	await(t, "slurmctld listens", func() bool { return lab.Accepts("127.0.0.1:6817") })
 	lab.Background(t, exec.Command("/usr/sbin/slurmd", "-D"))
 	await(t, "the node is idle", func() bool { return node(t) == "idle none" })
 }
@@ -125,11 +121,6 @@ func update(t *testing.T, args ...string) {
 	lab.Run(t, "scontrol", append([]string{"update", "NodeName=node"}, args...)...)
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 func healthCheck(t *testing.T) {
 	lab.WriteFile(t, work+"asked", "")
 	await(t, "the health check has run", func() bool { return os.Remove(work+"checked") == nil })
@@ -145,7 +136,7 @@ func submit(t *testing.T, script string) (id string) {
 func runJob(t *testing.T, script string, meanwhile func()) string {
 	t.Helper()
 	id := submit(t, script+"; touch $SLURM_JOB_ID.began; until [ -e $SLURM_JOB_ID.end ]; do sleep 0.2; done")
-	await(t, "the job has begun", func() bool { return exists(work + id + ".began") })
+	await(t, "the job has begun", func() bool { return lab.Exists(work + id + ".began") })
 	meanwhile()
 	lab.WriteFile(t, work+id+".end", "")
 	await(t, "the job has ended", func() bool { return ask(t, "squeue", "-h") == "" })
@@ -177,7 +168,7 @@ func TestSlurm(t *testing.T) {
 		const evidence = "req_remote_access_errors rose by 3"
 		p.Add("req_remote_access_errors", 100) // before the job, so in neither report
 		id := submit(t, "touch began; until [ -e counted ]; do sleep 0.2; done; rdmastatd report --since="+baselines+"$SLURM_JOB_ID.json")
-		await(t, "the job has begun", func() bool { return exists(work + "began") })
+		await(t, "the job has begun", func() bool { return lab.Exists(work + "began") })
 		p.Add("req_remote_access_errors", 3)
 		lab.WriteFile(t, work+"counted", "")
 		await(t, "the job has ended", func() bool { return ask(t, "squeue", "-h") == "" })
@@ -238,7 +229,7 @@ func TestSlurm(t *testing.T) {
 			job := ask(t, "squeue", "-h", "-o", "%T %Q")
 			return job == "PENDING 0" || job == ""
 		})
-		if exists(work + "ran") {
+		if lab.Exists(work + "ran") {
 			t.Error("the job ran")
 		}
 		wantNode(t, "drained "+flap)
