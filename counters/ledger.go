@@ -28,7 +28,8 @@ type portLedger struct {
 	// Totals has one entry for each name ever seen. Its index there is the name's
 	// slot in all the lists of numbers below.
 	Totals []total `json:"totals"`
-	// AcceptedAt is the time of the last sample that had no flaw.
+	// AcceptedAt is the time of the last sample that had no flaw. That may have had
+	// only the names that can wrap within seconds, which are those that a gap endangers.
 	AcceptedAt time.Time `json:"accepted_at,omitzero"`
 	// Live are the dynamic counters of the last dump.
 	Live         []*liveCounter `json:"live,omitempty"`

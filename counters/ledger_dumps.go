@@ -84,7 +84,7 @@ func (p *portLedger) applyCounter(c *liveCounter, values Numbers, slots []int, t
 		if value > last {
 			p.credit(to, slot, value-last)
 		}
-		if t.Kind != qKind { // and so does not wrap
+		if t.Kind != qKind { // only q names wrap
 			continue
 		}
 		if value < last {

@@ -27,7 +27,7 @@ func (p *portLedger) ownerSum(o Owner) *dynamicSum {
 	return nil
 }
 
-// sumOwner returns the owner under which a counter is summed, if it has a place.
+// sumOwner returns a counter's owner as the sums name it, which is without a UID.
 func (c *liveCounter) sumOwner() Owner {
 	return cmp.Or(Owner{Kind: c.Owner.Kind, Name: c.Owner.Name}, UnknownOwner)
 }

@@ -53,7 +53,9 @@ func (p *portLedger) applySample(now time.Time, out *PortTotals) {
 		if t.Kind == qKind && sum != t.Sum && !out.SetAside && !p.AcceptedAt.IsZero() {
 			out.Gap = now.Sub(p.AcceptedAt)
 		}
-		if t.held = out.SetAside && t.Kind != wideKind || !p.accept(slot, sum, h); !t.held {
+		if out.SetAside && t.Kind != wideKind {
+			t.held = true
+		} else if t.held = !p.accept(slot, sum, h); !t.held {
 			t.NoValue, t.justAccepted, t.HadDynamic = false, true, h.canHaveDynamic(before)
 		}
 	}
@@ -84,12 +86,12 @@ func (p *portLedger) accept(slot int, sum uint64, h *Hardware) bool {
 	return true
 }
 
-// mayKeepQueuePairsPart is for the lower sum of an optional counter that was switched
-// off and on again. That resets the default counter's part, and not that of queue pairs.
+// mayKeepQueuePairsPart guesses what is left of an optional counter whose sum has fallen.
+// Switching one off and on resets the default counter's part, but not what queue pairs
+// have counted.
 func (t *total) mayKeepQueuePairsPart(sum uint64, h *Hardware) bool {
-	// The kernels that can bind optional counters to queue pairs have this one. A
-	// counter that starts again from 0 is seldom half way back by the next read, so
-	// on those kernels a sum that high is taken for the part of queue pairs.
+	// Only kernels that have rdma_tx_bytes can count optional names on queue pairs.
+	// There, a sum that is still over half of the last has hardly started again from 0.
 	canBind := slices.Contains(h.Layout.Optional, "rdma_tx_bytes")
 	return t.InSums || canBind && sum > t.Sum/2
 }

@@ -231,7 +231,7 @@ type Hardware struct {
 	Binding rdmanl.Binding `json:"binding"`
 	Mask    rdmanl.Mask    `json:"mask"`
 	// Samples are reads of the port: more than one if a dynamic counter may have
-	// been released during the first, or left out of it.
+	// been released during the first or left out of it, or to confirm a fall.
 	// Dumps[i] was taken before Samples[i], and Dumps[i+1], if any, after it.
 	Samples []Values `json:"samples,omitempty"`
 	Dumps   []Dump   `json:"dumps,omitempty"`

@@ -38,7 +38,7 @@ func (h *Hardware) lastSample() (sample Values, before, after *Dump) {
 func (h *Hardware) findFlaw() flaw {
 	sample, before, after := h.lastSample()
 	switch {
-	case mayHaveLostCounter(before, after):
+	case mayHaveReleasedCounter(before, after):
 		return counterReleased
 	case isBelowCounters(sample, before, h.Layout.Optional):
 		return counterMissing
@@ -46,10 +46,10 @@ func (h *Hardware) findFlaw() flaw {
 	return noFlaw
 }
 
-// mayHaveLostCounter reports whether a counter may have been released between two
+// mayHaveReleasedCounter reports whether a counter may have been released between two
 // dumps. One whose value fell may have wrapped, but it may also be a new counter
 // under the old id. One without queue pairs is just being released.
-func mayHaveLostCounter(before, after *Dump) bool {
+func mayHaveReleasedCounter(before, after *Dump) bool {
 	for _, earlier := range before.Counters {
 		later := after.find(earlier.ID)
 		if later == nil || !later.continues(earlier.Identity) || later.fellSince(earlier.Values) {
@@ -67,7 +67,7 @@ func isBelowCounters(sample Values, before *Dump, optional []string) bool {
 		var dynamicSum uint64
 		for _, c := range before.Counters {
 			value, _ := c.getNear(i, name)
-			dynamicSum += uint64(uint32(value)) // a file could hold more than a counter can
+			dynamicSum += uint64(uint32(value)) // a damaged snapshot could have more than 32 bits
 		}
 		if sample.Numbers[i] < dynamicSum && !slices.Contains(optional, name) {
 			return true

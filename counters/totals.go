@@ -66,7 +66,8 @@ func (t Totals) Completed(r *Reading) Totals {
 type PortTotals struct {
 	*Port
 	// Counters are the port's hardware counters, dynamic ones included. On
-	// mlx5 the fixed names are unwrapped and never fall; the rest pass through.
+	// mlx5 they are unwrapped, and only an optional one can start again from 0.
+	// Other drivers' pass through.
 	Counters Values
 	// SetAside says that the port's read could not be used, because a dynamic
 	// counter was released during it or left out of it. If there has been no

@@ -168,7 +168,7 @@ func TestQueriesReturnData(t *testing.T) {
 	demo := lab.Listening(t, target, exec.Command("rdmastatd", "--demo", "--collector.owners", "--web.listen-address="+target))
 	rulesPath, err := filepath.Abs(rules)
 	lab.Must(t, err)
-	// The interval is also the timeout, and the demo rests between reads as long as its recorded reads took.
+	// The interval is also the timeout, so it leaves room for a busy machine.
 	lab.WriteFile(t, dir+"/config.yml", fmt.Sprintf(`
 global: {scrape_interval: 2s, evaluation_interval: 500ms}
 rule_files: [%q]
@@ -193,7 +193,7 @@ scrape_configs: [{job_name: rdma, static_configs: [{targets: [%q]}]}]`, rulesPat
 	}
 	for _, counter := range matches(`(?m)expr: rate\((\w+)\[5m\]\) > 0$`, lab.ReadFile(t, rules)) {
 		if n, err := results(counter); n == 0 {
-			t.Errorf("a sign's counter has no data (error %v): %s", err, counter)
+			t.Errorf("a counter that points to a cause has no data (error %v): %s", err, counter)
 		}
 	}
 	if body, err := lab.Get("http://" + server + "/api/v1/rules"); err != nil || bytes.Contains(body, []byte(`"lastError"`)) {

@@ -139,7 +139,7 @@ var byName = sync.OnceValue(func() map[string]*Entry {
 })
 
 // Lookup returns the entry of a hardware counter or a counters/ file. For an
-// unknown name it returns false and an entry that says what can be said.
+// unknown name it returns false and a generic entry.
 func Lookup(name string) (Entry, bool) {
 	if e, ok := byName()[strings.TrimPrefix(name, RepresentorPrefix)]; ok {
 		return *e, true

@@ -9,7 +9,8 @@ import (
 	"path/filepath"
 )
 
-// Durability says whether a file must survive a crash of the host.
+// Durability says whether the file must still be whole after a crash of the host. It
+// may then have either its old contents or the new.
 type Durability bool
 
 // The durabilities.

@@ -1,4 +1,5 @@
-// Package text makes bytes from the kernel or a process safe to show.
+// Package text prepares text for people. It makes bytes from the kernel or a process
+// safe to show, formats numbers, and finds the name nearest to a misspelled one.
 package text
 
 import (

@@ -27,10 +27,13 @@
 // 2^32 once gives 900,000,000, which is the first candidate that reaches the
 // bound. So the total goes from 5,000,000,000 to 5,900,000,000.
 //
-// # Limit
+// # Limits
 //
 // The gain that the bound does not cover must be below 2^32, or below
 // [MaxUnseen] on a port with dynamic counters. A larger one loses 2^32.
+//
+// A sum that lacks a part of over 2^30 looks just like a wrap, and adds 2^32. The
+// caller must keep such sums away as far as it can tell them.
 package unwrap
 
 import "math"
