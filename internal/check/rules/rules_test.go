@@ -10,7 +10,8 @@ import (
 	"github.com/rdmastatd/rdmastatd/rdmanl"
 )
 
-// Most rules are tested through the command, by the scripts in cmd/rdmastatd/testdata.
+// The tables in findings_test.go follow docs/check.md, and the scripts in cmd/rdmastatd/testdata
+// test the rules through the command.
 // These are the cases that a snapshot of a simple host cannot make.
 
 func host(addresses ...string) (report counters.Report) {
