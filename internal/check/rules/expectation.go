@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -146,12 +145,14 @@ func (e Expectation) shortfall(u *uplink) shortfall {
 		return shortfall{reason: fmt.Sprintf("MTU %d", u.port.MTU), remedy: "Set the interface's MTU."}
 	case pcie.Width > 0 && pcie.gigabits() < e.PCIe.gigabits():
 		return shortfall{reason: "PCIe " + pcie.String(), remedy: "Reseat the card and its riser."}
-	case e.Firmware != "" && firmware != e.Firmware:
-		return shortfall{reason: "firmware " + cmp.Or(firmware, "unknown"), remedy: "Install the expected firmware, and reset the card."}
+	case e.Firmware != "" && firmware != "" && firmware != e.Firmware:
+		return shortfall{reason: "firmware " + firmware, remedy: "Install the expected firmware, and reset the card."}
 	case e.Gigabits > 0 && link.BytesPerSecond == 0:
 		return unknown("rate", "This kernel cannot tell the port's rate. Upgrade it, or leave rate= out.")
 	case e.MTU > 0 && u.port.MTU == 0:
 		return unknown("MTU", "Only the adapter collector reads the MTU, and only for RoCE. Turn it on, or leave mtu= out.")
+	case e.Firmware != "" && firmware == "":
+		return unknown("firmware", "This driver does not give the firmware's version. Leave firmware= out.")
 	case e.PCIe.Width > 0 && pcie.Width == 0:
 		return unknown("PCIe link", "Only the adapter collector reads the link, and a virtual function has none. Turn it on, or leave pcie= out.")
 	}

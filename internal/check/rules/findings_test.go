@@ -265,6 +265,7 @@ func TestExpectationsAreMetAndSayWhichPortsMatter(t *testing.T) {
 		{"a higher rate is wrong too", "ports=1,rate=200", reads{{a}}, "fault expectation a/1"},
 		{"the link layer is wrong", "ports=1,link=roce", reads{{a}}, "fault expectation"},
 		{"the MTU is wrong", "ports=1,mtu=9000", reads{cardA(roce)}, "fault expectation a/1"},
+		{"the firmware is unknown", "ports=1,firmware=28.2", reads{cardA(func(r *counters.Reading, _ *counters.Port) { r.Device.Firmware = "" })}, "unknown expectation a/1"},
 		{"the firmware is wrong", "ports=1,firmware=28.2", reads{{a}}, "fault expectation a/1"},
 		{"a link above the card is too weak", "ports=1,pcie=32x16", reads{cardA(pcie(32, 16), pcie(32, 8))}, "fault pcie a; fault expectation a/1"},
 		{"pcie replaces the rule", "ports=1,pcie=16x16", reads{cardA(pcie(32, 8))}, ""},
