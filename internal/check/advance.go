@@ -36,9 +36,11 @@ func (r *run) recall(base *baseline, now snapshot.Snapshot) bool {
 			Reason: "rebooted: the baseline no longer applies", Remedy: rules.TakeNewBaseline})
 		return false
 	}
-	if then := r.interval.Add(base.Snapshot); base.memory != nil && len(base.memory.Uplinks) > 0 {
+	if base.memory != nil {
 		r.judge.Memory = *base.memory
-	} else {
+	}
+	// A plain snapshot has no memory, so its uplinks are taken from its readings.
+	if then := r.interval.Add(base.Snapshot); len(r.judge.Memory.Uplinks) == 0 {
 		r.judge.Observe(then)
 	}
 	return true
@@ -84,7 +86,7 @@ func (r *run) carryOver(old []counters.Reading) []counters.Reading {
 		default:
 			next[i].Ports = nil
 			for _, port := range r.report.Devices[i].Ports {
-				next[i].Ports = append(next[i].Ports, carryOverPort(port, then.Ports))
+				next[i].Ports = append(next[i].Ports, r.carryOverPort(port, then.Ports))
 			}
 		}
 	}
@@ -101,10 +103,13 @@ func (r *run) isExcluded(d counters.Device) bool {
 	})
 }
 
-func carryOverPort(now counters.PortTotals, old []counters.Port) counters.Port {
+func (r *run) carryOverPort(now counters.PortTotals, old []counters.Port) counters.Port {
 	i := slices.IndexFunc(old, func(p counters.Port) bool { return p.Number == now.Number })
 	if i < 0 {
 		return *now.Port
+	}
+	if r.Cable != nil && r.Cable.Port != 0 && r.Cable.Port != now.Number { // it was not judged
+		return old[i]
 	}
 	port := interval.FillGaps(*now.Port, &old[i])
 	// A sum that is too high or too low would show as a rise later.

@@ -203,6 +203,38 @@ func TestAHeldFaultLastsItsTimeWhateverLaterRunsExpect(t *testing.T) {
 }
 
 // The test's lock stops a check just before it writes, so that something else can come first.
+// edited returns a file with a healthy host's snapshot, as a function has changed it.
+func edited(t *testing.T, minute int, edit func(*snapshot.Snapshot)) string {
+	s := must(snapshot.Decode([]byte(state{}.encode(minute))))
+	edit(&s)
+	return write(t, string(must(s.Encode())))
+}
+
+func TestAFaultIsHeldWhileEveryCardIsLent(t *testing.T) {
+	const crashed = "fault: pci-a: the firmware crashed"
+	baseline := write(t, "")
+	for minute, want := range []string{"", crashed, crashed} {
+		now := edited(t, minute, func(s *snapshot.Snapshot) {
+			s.Readings, s.OtherFunctions = []counters.Reading{}, []counters.Function{{Address: "pci-a", Status: counters.Lent,
+				Reporters: []counters.Reporter{{Name: counters.FatalReporter, Healthy: true, Errors: uint64(min(minute, 1))}}}}
+		})
+		expect(t, scan.Settings{}, Settings{Since: baseline, From: now, Advance: true, Hold: time.Hour}, want)
+	}
+}
+
+func TestTestingOneCableLosesNoEventOfAnother(t *testing.T) {
+	twoPorts := func(minute int, flaps uint64) string {
+		return edited(t, minute, func(s *snapshot.Snapshot) {
+			second := state{flaps: flaps}.reading("a", s.Time).Ports[0]
+			second.Number = 2
+			s.Readings[0].Ports = append(s.Readings[0].Ports, second)
+		})
+	}
+	baseline := twoPorts(0, 0)
+	must(Run(scan.Settings{}, Settings{Since: baseline, From: twoPorts(1, 1), Advance: true, Criteria: rules.Criteria{Cable: &rules.Cable{Device: "a", Port: 1}}}))
+	expect(t, scan.Settings{}, Settings{Since: baseline, From: twoPorts(2, 1)}, "fault: a/2: link flap: link_downed rose by 1")
+}
+
 func TestACheckThatWaitsToAdvance(t *testing.T) {
 	const both = wentDown + "; " + flapped
 	overtake := func(hold time.Duration) func(*testing.T, Settings) {
