@@ -123,13 +123,16 @@ var situations = []situation{
 		code: 2, firstLine: "UNKNOWN: mlx5_1/1: cannot read the hardware counters", lasts: true, alerts: "RDMACollectorFailing"},
 }
 
-// wholeScrape returns a scrape in which no collector has failed. On a busy machine the
-// model's firmware can be so slow for a moment that ethtool is skipped.
+// wholeScrape waits for a scrape in which no collector has failed, as one can while a
+// device is coming up. An old kernel's switchdev uplink never has hardware counters.
 func wholeScrape(t *testing.T, d *lab.Daemon) (m scraped.Metrics) {
 	t.Helper()
 	lab.Eventually(t, "every collector succeeds", func() bool {
 		m = d.Scrape()
-		return !slices.ContainsFunc(m[success], func(s scraped.Series) bool { return s.Value == 0 })
+		return !slices.ContainsFunc(m[success], func(s scraped.Series) bool {
+			withheld := s.Labels["collector"] == "hw" && m.Is(1, "rdma_port_file_refused", "device", s.Labels["device"], "file", "hw_counters")
+			return s.Value == 0 && !withheld
+		})
 	})
 	return m
 }
