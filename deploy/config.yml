@@ -15,7 +15,6 @@
 #  port: true
 #  ethtool: true
 #  resources: true
-#  adapter: true
 #  # Shows job ids and process names to whoever can scrape.
 #  owners: false
 
@@ -24,8 +23,7 @@
 #  max: 64
 #  interval: 1s
 
-# What "rdmastatd check" and the alerts want of this node. "rdmastatd check
-# --suggest" prints these lines for a good one.
+# What "rdmastatd check" wants of this node.
 #expect:
 #  - ports=8,rate=400,link=ib
 #fail-on:

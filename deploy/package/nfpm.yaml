@@ -24,6 +24,8 @@ contents:
   - {src: usr/share/rdmastatd, dst: /usr/share/rdmastatd, type: tree, packager: rpm}
   - {src: usr/share/doc/rdmastatd, dst: /usr/share/doc/rdmastatd, type: tree, packager: rpm}
   - {dst: /etc/rdmastatd, type: dir}
+  # Leave this file as it was released. If it changes, dpkg stops the upgrade of each
+  # node whose administrator has edited it, to ask which version to keep.
   - {src: etc/rdmastatd/config.yml, dst: /etc/rdmastatd/config.yml, type: config|noreplace}
   - {src: package/deb/lintian-overrides, dst: /usr/share/lintian/overrides/rdmastatd, packager: deb}
   - {src: package/deb/copyright, dst: /usr/share/doc/rdmastatd/copyright, packager: deb}

@@ -37,11 +37,11 @@ func ServeIn(t testing.TB, stateDir string, args ...string) *Daemon {
 	return Listening(t, address, Unprivileged(t, "rdmastatd", append(args, "--web.listen-address="+address, "--state.dir="+stateDir)...))
 }
 
-// InstallDeb installs a version of the package that make has built, and keeps a
-// configuration file that was changed.
+// InstallDeb installs a version of the package that make has built. As in an unattended
+// upgrade, it fails if dpkg would ask what to do with a configuration file.
 func InstallDeb(t testing.TB, version string) {
 	t.Helper()
-	Run(t, "dpkg", "--no-triggers", "--force-unsafe-io", "--force-confold", "-i", "../../../build/packages/rdmastatd_"+version+"_amd64.deb")
+	Run(t, "dpkg", "--no-triggers", "--force-unsafe-io", "--refuse-confold", "--refuse-confdef", "-i", "../../../build/packages/rdmastatd_"+version+"_amd64.deb")
 }
 
 // Listening starts a server and waits until it takes connections.
