@@ -194,7 +194,7 @@ func (p *Port) diagnose() {
 			}
 		}
 		if evidence != nil {
-			p.Diagnoses = append(p.Diagnoses, Diagnosis{cause, evidence, cause.Action()})
+			p.Diagnoses = append(p.Diagnoses, Diagnosis{cause, evidence, cause.action(p.Name())})
 		}
 	}
 }

@@ -123,3 +123,9 @@ func TestLightRail(t *testing.T) {
 		t.Errorf("the light rails are %s", got)
 	}
 }
+
+func TestActionNamesNoPortThatAShellWouldRun(t *testing.T) {
+	if action := Cable.action("a;reboot/1"); !strings.Contains(action, "--cable=DEVICE ") {
+		t.Errorf("the action is %q", action)
+	}
+}

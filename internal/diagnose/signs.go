@@ -1,5 +1,7 @@
 package diagnose
 
+import "regexp"
+
 // A Cause is the part of a cluster that held a port back.
 type Cause string
 
@@ -15,10 +17,16 @@ const (
 
 var causes = []Cause{Cable, Host, Fabric, Peer, Application}
 
-// Action says what to do about a cause.
-func (c Cause) Action() string {
+// plainName matches a port's name that a shell takes as it is.
+var plainName = regexp.MustCompile(`^[\w.:/-]+$`)
+
+// action says what to do about a cause on a port.
+func (c Cause) action(port string) string {
+	if !plainName.MatchString(port) {
+		port = "DEVICE"
+	}
 	return map[Cause]string{
-		Cable:       "Reseat the cable, then run rdmastatd check --cable=DEVICE --window=10m.",
+		Cable:       "Reseat the cable, then test it under load: rdmastatd check --cable=" + port + " --window=10m",
 		Host:        "Check this node's PCIe link, NUMA placement and memory bandwidth.",
 		Fabric:      "Look for congestion or drops on the switches along this rail.",
 		Peer:        "Look among the job's other nodes for one that is slow or dead.",

@@ -79,14 +79,16 @@ func (r Report) table() (lines []string) {
 	return lines
 }
 
-// causes gives a line for each port's cause, and then each cause's action once.
+// causes gives a line for each port's cause, and then each cause's action for the first port
+// that has it.
 func (r Report) causes() (lines []string) {
 	var actions []string
+	seen := map[diagnose.Cause]bool{}
 	for _, p := range r.Ports {
 		for _, d := range p.Diagnoses {
 			lines = append(lines, fmt.Sprintf("%s: likely the %s: %s.", p.Name(), d.Cause, strings.Join(d.Evidence[:min(len(d.Evidence), maxEvidence)], "; ")))
-			if action := "To do: " + d.Action; !slices.Contains(actions, action) {
-				actions = append(actions, action)
+			if !seen[d.Cause] {
+				actions, seen[d.Cause] = append(actions, "To do: "+d.Action), true
 			}
 		}
 	}
