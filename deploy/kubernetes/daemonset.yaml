@@ -28,7 +28,8 @@ spec:
         - name: rdmastatd
           # Build deploy/Containerfile, push it to your registry, and name it here.
           image: localhost/rdmastatd:0.2.0
-          args: [--state.dir=/run/rdmastatd]
+          args:
+            - --state.dir=/run/rdmastatd
           ports:
             - {name: metrics, containerPort: 9879}
           livenessProbe:

@@ -6,4 +6,6 @@ spec:
       hostPID: true
       containers:
         - name: rdmastatd
-          args: [--state.dir=/run/rdmastatd, --collector.owners]
+          args:
+            - --state.dir=/run/rdmastatd
+            - --collector.owners
