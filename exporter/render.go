@@ -46,7 +46,7 @@ func newRenderer(content Content, withProcess bool) *renderer {
 func (r *renderer) render(report counters.Report, req *http.Request, header http.Header, body *bytes.Buffer) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	format, names := expfmt.Negotiate(req.Header), req.URL.Query()["name[]"]
+	format, names := expfmt.NegotiateAccept(req.Header, expfmt.DefaultAcceptedFormats()...), req.URL.Query()["name[]"]
 	header.Set("Content-Type", string(format))
 	header.Set("Vary", "Accept-Encoding")
 	if !acceptsGzip(req.Header) {

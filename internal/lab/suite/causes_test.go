@@ -44,11 +44,11 @@ var slowdowns = []slowdown{
 // script returns shell commands that count the rises. They take a second, so that the
 // brief pause of a healthy port is a small share of their time.
 func (s slowdown) script(p lab.Port) string {
-	script := "sleep 1; "
+	commands := []string{"sleep 1"}
 	for name, n := range s.rises {
-		script += fmt.Sprintf("echo %s %d >/sys/kernel/debug/connectx/%s/1/add; ", name, n, p.Address)
+		commands = append(commands, fmt.Sprintf("echo %s %d >/sys/kernel/debug/connectx/%s/1/add", name, n, p.Address))
 	}
-	return script
+	return strings.Join(commands, "; ")
 }
 
 func TestCauses(t *testing.T) {
