@@ -9,7 +9,7 @@ import (
 // appendText appends one of a builder's families in Prometheus's text format.
 //
 // A builder makes only valid names. expfmt gives the same bytes, but it checks every
-// name of every series again, which adds over a tenth to the CPU time of a scrape.
+// name of every series again, which adds about a tenth to the CPU time of a scrape.
 func appendText(b []byte, family *dto.MetricFamily) []byte {
 	name, kind := family.GetName(), " gauge\n"
 	if family.GetType() == dto.MetricType_COUNTER {
