@@ -199,6 +199,10 @@ func TestSlurm(t *testing.T) {
 			t.Errorf("the epilog left %v", left)
 		}
 		wantNode(t, "drained "+flap)
+		shown := "$ sinfo -h -o '%N %T %E'\n" + ask(t, "sinfo", "-h", "-o", "%N %T %E") + "\n"
+		if !strings.Contains(lab.ReadFile(t, "../../../docs/schedulers.md"), shown) {
+			t.Errorf("the guide does not show:\n%s", shown)
+		}
 	})
 
 	step("the health check spares an administrator's reason, and drains while a port is down", func(t *testing.T) {
