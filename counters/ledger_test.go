@@ -79,7 +79,8 @@ func TestLedger(t *testing.T) {
 		"the largest gain without dynamic counters": {{unbound(3e9), 3e9, 0}, {unbound(3e9 - 1), 3e9 + wrap - 1, 0}},
 		"a counter may have come and gone, and been counted twice": {
 			{quiet(values(3e9)), 3e9, 0}, {unbound(3e9 - 1), 3e9, 0}, {unbound(3e9), 3e9, 0}, {unbound(3e9 - 1), 3e9 + wrap - 1, 0}},
-		"the mode was set after the last read": {{unbound(3e9), 3e9, 0}, {quiet(values(3e9 - 1)), 3e9, 0}},
+		"a total stays held while the sum stays low": {{quiet(values(3e9)), 3e9, 0}, {unbound(3e9 - 1), 3e9, 0}, {unbound(3e9 - 1), 3e9, 0}},
+		"the mode was set after the last read":       {{unbound(3e9), 3e9, 0}, {quiet(values(3e9 - 1)), 3e9, 0}},
 		"the default wraps beside an idle counter that holds as much as the sum falls": {
 			{quiet(values(8.256e9), dynamic(4, 0, 4.056e9)), 8.256e9, 4.056e9},
 			{quiet(values(8.496e9-wrap), dynamic(4, 0, 4.056e9)), 8.496e9, 4.056e9}},
