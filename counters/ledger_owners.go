@@ -45,7 +45,7 @@ func (p *portLedger) markRunningOwners(now time.Time) {
 // admitOwner returns the owner whose sum takes a counter's gains, if any. It must
 // follow markRunningOwners.
 func (p *portLedger) admitOwner(c *liveCounter, mask rdmanl.Mask, limits OwnerLimits, now time.Time) Owner {
-	if c.Owner == (Owner{}) && mask&rdmanl.ByPID == 0 {
+	if limits.Max == 0 || c.Owner == (Owner{}) && mask&rdmanl.ByPID == 0 {
 		return Owner{}
 	}
 	o := c.sumOwner()

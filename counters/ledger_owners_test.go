@@ -93,6 +93,15 @@ func describeOwners(sums []OwnerSum) string {
 	return strings.Join(words, " ")
 }
 
+func TestOwnersAreTurnedOff(t *testing.T) {
+	l := Ledger{Owners: OwnerLimits{Names: []string{writes}, Max: 2}}
+	l.Apply(quiet(values(5), dynamic(4, 1, 5)))
+	l.Owners = OwnerLimits{}
+	l.Apply(dumpAlone(dynamic(4, 1, 1)))
+	equal(t, "the owner of a pending wrap", l.ports[1].PendingWraps[0].Owner, Owner{})
+	equal(t, "owners", l.Apply(quiet(values(6), dynamic(4, 1, 1))).Ports[0].Owners, nil)
+}
+
 func TestHoldersAreCapped(t *testing.T) {
 	a, b := Owner{Name: "a"}, Owner{Name: "b"}
 	for limit, want := range [][]Owner{nil, {a, OtherOwner}, {a, b}} {
@@ -102,7 +111,7 @@ func TestHoldersAreCapped(t *testing.T) {
 }
 
 func TestManyShortJobs(t *testing.T) {
-	const jobs, limit = 10_000, 64
+	const jobs, limit = 100_000, 64
 	l := Ledger{Owners: OwnerLimits{Names: []string{writes}, Max: limit}}
 	var got PortTotals
 	for i := range jobs {
