@@ -108,7 +108,7 @@ func (r *run) carryOverPort(now counters.PortTotals, old []counters.Port) counte
 	if i < 0 {
 		return *now.Port
 	}
-	if r.Cable != nil && r.Cable.Port != 0 && r.Cable.Port != now.Number { // it was not judged
+	if r.Cable != nil && !r.Cable.IsOnPort(now.Number) { // it was not judged
 		return old[i]
 	}
 	port := interval.FillGaps(*now.Port, &old[i])

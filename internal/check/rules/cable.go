@@ -34,13 +34,16 @@ func (c *Cable) String() string { return Place(c.Device, c.Port) }
 // IsOn reports whether the cable is one of a device's.
 func (c *Cable) IsOn(d counters.Device) bool { return d.Name == c.Device || d.Address == c.Device }
 
+// IsOnPort reports whether the cable can be on the port of its device that has this number.
+func (c *Cable) IsOnPort(number uint32) bool { return c.Port == 0 || c.Port == number }
+
 // IsIn reports whether a host has the cable, or has a device that may.
 func (c *Cable) IsIn(host counters.Report) bool {
 	return slices.ContainsFunc(new(Memory).uplinksOf(host), c.names)
 }
 
 func (c *Cable) names(u *uplink) bool {
-	return c.IsOn(u.device()) && (c.Port == 0 || u.port.Number == 0 || c.Port == u.port.Number)
+	return c.IsOn(u.device()) && (u.port.Number == 0 || c.IsOnPort(u.port.Number))
 }
 
 // A CableTest is what a link carried while it was tested.
