@@ -9,8 +9,8 @@
 //
 //   - The default counter counts for the queue pairs (QPs) of a port that are not
 //     bound to a dynamic counter.
-//   - A sample is one read of a port's values, and a dump one list of its dynamic
-//     counters with theirs.
+//   - A sample is one read of a port's values.
+//   - A dump is one list of a port's dynamic counters, with their own values.
 //   - The q names are those that dynamic counters count too.
 //
 // A port's value from the kernel is already the sum of its default counter and

@@ -28,8 +28,8 @@ type portLedger struct {
 	// Totals has one entry for each name ever seen. Its index there is the name's
 	// slot in all the lists of numbers below.
 	Totals []total `json:"totals"`
-	// AcceptedAt is the time of the last sample that had no flaw. That may have had
-	// only the names that can wrap within seconds, which are those that a gap endangers.
+	// AcceptedAt is the time of the last sample that had no flaw. A poll may leave
+	// names out of its sample, but never those that can wrap within seconds.
 	AcceptedAt time.Time `json:"accepted_at,omitzero"`
 	// Live are the dynamic counters of the last dump.
 	Live         []*liveCounter `json:"live,omitempty"`
@@ -64,7 +64,8 @@ func (l *Ledger) applyPort(r *Reading, out *PortTotals) error {
 	if len(h.Samples) > len(h.Dumps) {
 		return errors.New("a sample has no dump before it, so its layout is unchecked")
 	}
-	if !r.Device.IsMLX5() { // whose counters are the only ones known to wrap at 32 bits
+	// Only mlx5's counters are known to wrap at 32 bits. Other drivers' pass through.
+	if !r.Device.IsMLX5() {
 		if len(h.Samples) > 0 {
 			out.Counters, _, _ = h.lastSample()
 		}
@@ -72,7 +73,7 @@ func (l *Ledger) applyPort(r *Reading, out *PortTotals) error {
 	}
 
 	p := l.port(out.Number)
-	// A dump alone has no Path, and says nothing of a mismatch.
+	// A read that only dumps the counters has no Path, and does not end a mismatch.
 	if mismatched := h.Path == SafeAfterMismatch; h.Path != "" && mismatched != p.Mismatched {
 		p.Mismatched, l.unsaved = mismatched, true
 	}

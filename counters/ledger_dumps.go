@@ -14,8 +14,8 @@ type liveCounter struct {
 	// Orphaned says that it has no thread, or that its thread has ended. A counter
 	// with the same id that has a thread is therefore a new one.
 	Orphaned bool `json:"orphaned,omitempty"`
-	// Current says that Values are those of the last dump, which they are not for a
-	// counter that it left out.
+	// Current says that Values are those of the last dump. It is false if that dump
+	// left the counter out, or showed it with the wrong layout.
 	Current bool    `json:"listed,omitempty"`
 	Values  Numbers `json:"values"`
 }

@@ -64,12 +64,12 @@ func mayHaveReleasedCounter(before, after *Dump) bool {
 // counters held just before. Optional names prove nothing, since they can be reset.
 func isBelowCounters(sample Values, before *Dump, optional []string) bool {
 	for i, name := range sample.Names {
-		var dynamicSum uint64
+		var inCounters uint64
 		for _, c := range before.Counters {
 			value, _ := c.getNear(i, name)
-			dynamicSum += uint64(uint32(value)) // a damaged snapshot could have more than 32 bits
+			inCounters += uint64(uint32(value)) // a damaged snapshot could have more than 32 bits
 		}
-		if sample.Numbers[i] < dynamicSum && !slices.Contains(optional, name) {
+		if sample.Numbers[i] < inCounters && !slices.Contains(optional, name) {
 			return true
 		}
 	}

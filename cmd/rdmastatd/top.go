@@ -25,8 +25,8 @@ func showTop(c *config.Config) error {
 	}
 	defer p.Close()
 
-	// A hung device may delay one refresh, and that by little. But ethtool takes its
-	// devices one at a time, so a large host gets longer.
+	// After the first read the timeout is short, so that a hung device delays the table
+	// only a little. It grows with the host, because ethtool reads one device at a time.
 	const timePerDevice = 30 * time.Millisecond
 	timeout := read.Timeout
 	feed := top.Feed{Interval: c.Top.Interval, MaxOwners: read.Limits().Max, Expect: c.Check.Expect, Read: func() (snapshot.Snapshot, error) {

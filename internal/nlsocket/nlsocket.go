@@ -2,8 +2,8 @@
 // queues each reply during the system call before, so there is never anything to
 // wait for, and the poller would wake a thread for every one.
 //
-// It also spares netlink.Conn's way of draining a dump that its caller leaves: an
-// endless dump never drains.
+// netlink.Conn also reads the rest of any dump that its caller abandons, which
+// would take for ever on a dump that never ends.
 package nlsocket
 
 import (
