@@ -44,8 +44,9 @@ type Options struct {
 	LayoutsOnly bool
 	// UplinksOnly reads nothing of the other ports but their layouts.
 	UplinksOnly bool
-	// ConfirmEthtool reads ethtool's values twice every time, and not only when
-	// they are new or have fallen. It is for values that decide a verdict.
+	// ConfirmEthtool is for values that decide a verdict. It reads ethtool's twice when
+	// a count of errors has risen, and not only when they are new or have fallen. It
+	// also leaves them in JournalDir, so that they are not new to the next process.
 	ConfirmEthtool bool
 	// JournalDir is where processes tell each other of the firmware calls that are
 	// stuck or have timed out, so that none repeats them. Without it, only this

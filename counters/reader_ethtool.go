@@ -24,7 +24,9 @@ const maxRTNLHold = 500 * time.Millisecond
 
 // An interfaceReader reads one interface's statistics. Only calls in its queue use it.
 type interfaceReader struct {
-	name       string
+	name string
+	// id names its values in the journal.
+	id         string
 	client     *ethtool.Client
 	statistics *ethtool.Interface
 	caller     *schedule.Caller
@@ -33,6 +35,13 @@ type interfaceReader struct {
 	// nextCallAt.
 	slowCalls  int
 	nextCallAt time.Time
+}
+
+func (p *portReader) newInterfaceReader(name string) *interfaceReader {
+	q, caller := p.statisticsQueue()
+	id := fmt.Sprintf("%d.%s", p.reader.identity.Registration, name)
+	statistics := q.client.Interface(name, p.reader.host.journal.LoadValues(id))
+	return &interfaceReader{name: name, id: id, client: q.client, statistics: statistics, caller: caller}
 }
 
 // ethtoolNetdevs returns the interfaces whose statistics belong to a port. A
@@ -75,8 +84,7 @@ func (p *portReader) planEthtool(client *rdmanl.Client, port *Port, now time.Tim
 		if known := slices.IndexFunc(earlier, func(r *interfaceReader) bool { return r.name == member }); known >= 0 {
 			p.interfaces[i] = earlier[known]
 		} else {
-			q, caller := p.statisticsQueue()
-			p.interfaces[i] = &interfaceReader{name: member, client: q.client, statistics: q.client.Interface(member), caller: caller}
+			p.interfaces[i] = p.newInterfaceReader(member)
 		}
 		r := p.interfaces[i]
 		steps = append(steps, func(port *Port, deadline time.Time) error {
@@ -84,6 +92,9 @@ func (p *portReader) planEthtool(client *rdmanl.Client, port *Port, now time.Tim
 				return errRTNL
 			}
 			values, err := r.read(host.options.ConfirmEthtool, evidence)
+			if err == nil && host.options.ConfirmEthtool {
+				host.journal.StoreValues(r.id, r.statistics.Last())
+			}
 			if len(values.Names) > 0 {
 				port.Netdevs = append(slices.Clip(port.Netdevs), Netdev{Name: text.Escape(member), Values: values})
 			}
@@ -140,7 +151,7 @@ func queryTraffic(dir sysfs.Port) func() (counted, refused bool) {
 	}
 }
 
-func (r *interfaceReader) read(confirm bool, evidence ethtool.Evidence) (values Values, _ error) {
+func (r *interfaceReader) read(confirmErrors bool, evidence ethtool.Evidence) (values Values, _ error) {
 	if time.Now().Before(r.nextCallAt) {
 		return Values{}, errors.New("skipped, because its last calls held the RTNL lock for too long")
 	}
@@ -151,7 +162,7 @@ func (r *interfaceReader) read(confirm bool, evidence ethtool.Evidence) (values 
 	err := r.retry.Try(schedule.RetryRarely, time.Now(), func() error {
 		return r.caller.DoAfter(func() { r.client.AwaitLock(r.name) }, func() (err error) {
 			defer r.noteDuration(time.Now())
-			values.Names, values.Numbers, err = r.statistics.Read(confirm, evidence)
+			values.Names, values.Numbers, err = r.statistics.Read(confirmErrors, evidence)
 			if errors.Is(err, ethtool.ErrInDoubt) {
 				doubt, err = err, nil // which may be over by the next scrape
 			} else if err == nil && len(values.Names) == 0 {

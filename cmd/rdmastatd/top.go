@@ -14,7 +14,8 @@ import (
 
 func showTop(c *config.Config) error {
 	read := c.Read.ForComparing()
-	// Values that fall are still confirmed, and reading all twice would double the cost.
+	// Values that fall are still confirmed. Doing so for errors too would slow every
+	// refresh while a link is bad.
 	read.Repeated, read.ConfirmEthtool = true, false
 	interactive := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb"
 	// The owners are behind a key, and it is the user's own terminal.

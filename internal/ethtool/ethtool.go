@@ -117,8 +117,9 @@ type table struct {
 	// names are the known names, and positions their places in the list.
 	names     []string
 	positions []int
-	// gauges are the positions of the values that can fall.
-	gauges []int
+	// gauges are the positions of the values that can fall, and errorCounts of those
+	// that count errors.
+	gauges, errorCounts []int
 }
 
 func (t *table) size() int { return len(t.raw) / nameSize }
@@ -141,6 +142,8 @@ func newTable(raw []byte) *table {
 			t.names, t.positions = append(t.names, name), append(t.positions, position)
 			if s.Gauge {
 				t.gauges = append(t.gauges, position)
+			} else if s.Class.IsError() {
+				t.errorCounts = append(t.errorCounts, position)
 			}
 		}
 	}

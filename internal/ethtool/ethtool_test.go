@@ -31,11 +31,13 @@ type rig struct {
 	t        *testing.T
 	reader   *ethtool.Interface
 	evidence ethtool.Evidence
+
+	confirmErrors bool
 }
 
 func newRig(t *testing.T, names ...string) *rig {
 	r := &rig{Kernel: fake.New(t), t: t}
-	r.reader = ethtool.New(r.Ethtool).Interface("eth0")
+	r.reader = ethtool.New(r.Ethtool).Interface("eth0", nil)
 	r.evidence.QueryTraffic = func() (counted, refused bool) { return false, false }
 	r.list(names...)
 	return r
@@ -67,7 +69,7 @@ func (r *rig) answers(lists ...[]uint64) {
 // want wants a read to give these values, after asking for them so many times.
 func (r *rig) want(want numbers, reads int, inDoubt bool) {
 	r.t.Helper()
-	names, values, err := r.reader.Read(false, r.evidence)
+	names, values, err := r.reader.Read(r.confirmErrors, r.evidence)
 	got := numbers{}
 	for i, name := range names {
 		got[name] = values[i]
@@ -86,9 +88,36 @@ func TestReadsTwiceOnlyAtFirstAndAfterAFall(t *testing.T) {
 	r.want(numbers{crc: 6, stalled: 0}, 1, false)
 	r.set(0)
 	r.want(numbers{crc: 0, stalled: 0}, 2, false)
-	if _, _, err := r.reader.Read(true, r.evidence); err != nil || len(r.Requests()) != 3 {
-		t.Errorf("a read that must be confirmed was not (error %v)", err)
-	}
+}
+
+func TestConfirmsARiseOfErrors(t *testing.T) {
+	r := newRig(t, crc, traffic)
+	r.confirmErrors = true
+	r.set(5, 100)
+	r.want(numbers{crc: 5, traffic: 100}, 2, false)
+	r.set(5, 200)
+	r.want(numbers{crc: 5, traffic: 200}, 1, false)
+	r.set(6)
+	r.want(numbers{crc: 6, traffic: 200}, 2, false)
+}
+
+func TestGoesOnFromAnotherReader(t *testing.T) {
+	good, shifted := []uint64{1, 0, 9}, []uint64{1, 9, 0}
+	r := newRig(t, crc, pause, "ch0_events")
+	restart := func() { r.reader = ethtool.New(r.Ethtool).Interface("eth0", slices.Clone(r.reader.Last())) }
+	r.set(good...)
+	r.want(numbers{crc: 1, pause: 0}, 2, false)
+	restart()
+	r.want(numbers{crc: 1, pause: 0}, 1, false)
+	restart()
+	r.answers(shifted, good)
+	r.want(numbers{crc: 1, pause: 0}, 3, false)
+
+	// Values for a longer list say nothing of this one.
+	restart()
+	r.list(crc)
+	r.set(1)
+	r.want(numbers{crc: 1}, 2, false)
 }
 
 func TestShiftedValuesAreNotShown(t *testing.T) {
@@ -100,7 +129,7 @@ func TestShiftedValuesAreNotShown(t *testing.T) {
 	r.answers(shifted, good)
 	r.want(numbers{pause: 0, discards: 0}, 3, false)
 	r.answers(slices.Repeat([][]uint64{shifted, good}, 4)...)
-	r.reader = ethtool.New(r.Ethtool).Interface("eth0")
+	r.reader = ethtool.New(r.Ethtool).Interface("eth0", nil)
 	r.want(numbers{}, 6, true)
 }
 
@@ -170,7 +199,7 @@ func TestCountsPastTheBuffer(t *testing.T) {
 		},
 		"more than 131072 statistics": func(string, []uint32) ([]byte, error) { return nil, unix.EFAULT },
 	} {
-		if _, _, err := ethtool.New(ioctl).Interface("eth0").Read(false, ethtool.Evidence{}); !strings.Contains(fmt.Sprint(err), cause) {
+		if _, _, err := ethtool.New(ioctl).Interface("eth0", nil).Read(false, ethtool.Evidence{}); !strings.Contains(fmt.Sprint(err), cause) {
 			t.Errorf("error %v, want %q", err, cause)
 		}
 	}

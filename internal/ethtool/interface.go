@@ -26,10 +26,15 @@ type Interface struct {
 	counted map[string]bool
 }
 
-// Interface returns a reader of the interface with this name.
-func (c *Client) Interface(name string) *Interface {
-	return &Interface{client: c, name: name, counted: map[string]bool{}}
+// Interface returns a reader of the interface with this name. It takes over earlier,
+// which is nil or what [Interface.Last] returned, perhaps in another process.
+func (c *Client) Interface(name string, earlier []uint64) *Interface {
+	return &Interface{client: c, name: name, last: earlier, counted: map[string]bool{}}
 }
+
+// Last returns every value of the last read, or none if some were in doubt. They are
+// valid until the next read.
+func (i *Interface) Last() []uint64 { return i.last }
 
 // Evidence is what other calls, which do report their failures, say of the
 // commands that ethtool shares with them.
@@ -46,16 +51,17 @@ type Evidence struct {
 // modified. With an error that matches ErrInDoubt it returns those that can be
 // trusted.
 //
-// The values are read twice if confirm is set, if there are no earlier ones, or
-// if any has fallen. A shift always makes one fall, because it moves the last
-// value that is above 0 away from its place.
-func (i *Interface) Read(confirm bool, evidence Evidence) (names []string, values []uint64, _ error) {
+// The values are read twice if there are no earlier ones, or if any has fallen. A
+// shift always makes one fall, because it moves the last value that is above 0 away
+// from its place. With confirmErrors, they are also read twice if a count of errors
+// has risen.
+func (i *Interface) Read(confirmErrors bool, evidence Evidence) (names []string, values []uint64, _ error) {
 	for range maxTries {
 		var all []uint64
 		var confirmed bool
 		var err error
 		if i.table != nil {
-			if all, confirmed, err = i.readValues(confirm); err != nil {
+			if all, confirmed, err = i.readValues(confirmErrors); err != nil {
 				return nil, nil, err
 			}
 		}
@@ -69,7 +75,10 @@ func (i *Interface) Read(confirm bool, evidence Evidence) (names []string, value
 		case len(listed.names) == 0:
 			return nil, nil, nil
 		case listed != i.table:
-			i.table, i.last = listed, nil
+			if i.table != nil || len(i.last) != listed.size() {
+				i.last = nil // they belong to other names
+			}
+			i.table = listed
 		case all != nil:
 			return i.accept(all, confirmed, evidence)
 		}
@@ -79,11 +88,13 @@ func (i *Interface) Read(confirm bool, evidence Evidence) (names []string, value
 
 // readValues returns every value of the interface, or nil if they do not fit
 // the table or a second read contradicts them.
-func (i *Interface) readValues(confirm bool) (all []uint64, confirmed bool, err error) {
+func (i *Interface) readValues(confirmErrors bool) (all []uint64, confirmed bool, err error) {
 	if all, err = i.client.values(i.name, i.spare); err != nil || len(all) != i.table.size() {
 		return nil, false, err
 	}
-	if !confirm && len(i.last) > 0 && !i.fell(i.last, all, nil) {
+	rose := func(position int) bool { return all[position] > i.last[position] }
+	suspect := len(i.last) == 0 || i.fell(i.last, all, nil) || confirmErrors && slices.ContainsFunc(i.table.errorCounts, rose)
+	if !suspect {
 		return all, false, nil
 	}
 	again, err := i.client.values(i.name, nil)

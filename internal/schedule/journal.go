@@ -19,12 +19,13 @@ import (
 const lockPoll = 5 * time.Millisecond
 
 // A Journal tells later processes of the calls that timed out, and of those
-// that are still running. It keeps two kinds of file in a directory:
+// that are still running. It keeps three kinds of file in a directory:
 //
 //   - A record holds the timeouts of one kind of call on one device.
 //   - A lock names the process that is inside a call. It is a symbolic link and
 //     not a file lock, because a killed process keeps all its file locks for as
 //     long as any one of its threads is stuck.
+//   - A list of values is the result of a call, which spares a later process a call.
 //
 // No fault of the directory stops a call. Each process then remembers only its
 // own timeouts.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 )
@@ -146,5 +147,25 @@ func TestJournalWithoutItsDirectory(t *testing.T) {
 		if made := fmt.Sprint(h.call(c, time.Minute, errRefused), h.call(c, 0, nil), h.call(h.process(plainCall, 1), 0, nil)); made != "true false true" {
 			t.Errorf("in %q, the calls that were made: %s", dir, made)
 		}
+	}
+}
+
+func TestValuesOutliveTheirProcess(t *testing.T) {
+	dir, want := t.TempDir(), []uint64{0, 7, math.MaxUint64}
+	open := func(bootID string) *Journal { return OpenJournal(dir, bootID, slog.New(slog.DiscardHandler)) }
+	for _, id := range []string{"eth0", "eth1"} {
+		open("boot").StoreValues(id, want)
+	}
+	if err := os.Truncate(filepath.Join(dir, "boot.eth1"+valuesSuffix), 5); err != nil {
+		t.Fatal(err)
+	}
+	if got := open("boot").LoadValues("eth0"); !slices.Equal(got, want) {
+		t.Errorf("loaded %v, want %v", got, want)
+	}
+	if got := open("boot").LoadValues("eth1"); got != nil {
+		t.Errorf("loaded %v from a file that was cut short", got)
+	}
+	if got := open("later").LoadValues("eth0"); got != nil {
+		t.Errorf("loaded %v from an earlier boot", got)
 	}
 }

@@ -92,6 +92,25 @@ func TestValuesStayUnderTheirNames(t *testing.T) {
 	}
 }
 
+func TestCheckConfirmsOnlyNewValuesAndErrors(t *testing.T) {
+	p := onePort(t)
+	since := []string{"check", "--advance", "--since=" + lab.TempDir(t) + "/baseline"}
+	// The port read queries one q counter, and each read of ethtool's values two.
+	ethtoolReads := func(pattern string) int {
+		before := p.Opcodes()[queryQCounter]
+		wantExit(t, 0, pattern, since...)
+		return (p.Opcodes()[queryQCounter] - before - 1) / 2
+	}
+	first := ethtoolReads("^HEALTHY: 1 ")
+	p.Add("tx_vport_rdma_unicast_bytes", 4e6)
+	afterTraffic := ethtoolReads("^HEALTHY: 1 ")
+	p.Add("rx_crc_errors_phy", 3)
+	afterErrors := ethtoolReads("rx_crc_errors_phy rose by 3")
+	if first != 2 || afterTraffic != 1 || afterErrors != 2 {
+		t.Errorf("ethtool was read %d, %d and %d times; want 2, 1 and 2", first, afterTraffic, afterErrors)
+	}
+}
+
 func TestChangingTheInterfaceIsNoFlap(t *testing.T) {
 	p := onePort(t)
 	for _, flag := range []string{"--collector.ethtool", "--no-collector.ethtool"} {

@@ -56,7 +56,6 @@ func TestLabUndoesWhatATestLeft(t *testing.T) {
 }
 
 func TestLabTimeoutIsEachDevicesOwn(t *testing.T) {
-	const queryQCounter = 0x773
 	p := lab.Devices(t, lab.Spec{Timeout: time.Second}, lab.Spec{})[0].Port(1)
 	p.Set("commands", 0)
 	p.Set("only", queryQCounter)

@@ -217,7 +217,6 @@ func TestCheckInAPod(t *testing.T) {
 func TestSwitchdevFromAPod(t *testing.T) {
 	uplink := onePort(t).Switchdev()
 	lab.NewPod(t, false)
-	const queryQCounter = 0x773
 	before := uplink.Opcodes()[queryQCounter]
 	out, _ := lab.Output(t, lab.Wrapped(t, []string{"ip", "netns", "exec", lab.Pod}, "snapshot"))
 	if !strings.Contains(out, `"withheld":`) || !strings.Contains(out, `"number":`+strconv.Itoa(uplink.Number)+`,"role":"uplink"`) || uplink.Opcodes()[queryQCounter] != before {
