@@ -33,8 +33,9 @@ type Options struct {
 	Ethtool, Resources, Owners bool
 	// Adapter reads the PCIe link, the temperatures, the firmware's health and the MTU.
 	Adapter bool
-	// Lean reads only what the exporter's lean profile needs: a few files of
-	// counters/, and no representor, plane or unused virtual function.
+	// Lean reads only what the exporter's lean profile needs: a few hardware counters
+	// and files of counters/, and no representor, plane or unused virtual function.
+	// With Owners it reads all the hardware counters.
 	Lean bool
 	// IPoIB extends Ethtool to an InfiniBand port's interface, which lists the
 	// counters of its cable.

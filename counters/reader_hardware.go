@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rdmastatd/rdmastatd/internal/layout"
+	"github.com/rdmastatd/rdmastatd/internal/lean"
 	"github.com/rdmastatd/rdmastatd/internal/schedule"
 	"github.com/rdmastatd/rdmastatd/internal/text"
 	"github.com/rdmastatd/rdmastatd/rdmanl"
@@ -70,6 +71,9 @@ func (r *hardwareReader) read(client *rdmanl.Client, h *Hardware, now time.Time,
 	h.Layout, h.Enabled, h.Binding, h.Mask = r.guard.Layout, r.guard.Enabled, r.mode.Binding, r.mode.Mask
 	if r.guard.Mismatched {
 		h.Path = SafeAfterMismatch
+	}
+	if r.isLean() {
+		h.keepOnly(lean.Counters(h.Layout.Names))
 	}
 	return err
 }
@@ -167,23 +171,32 @@ func (r *hardwareReader) sample(client *rdmanl.Client, h *Hardware, fast bool) (
 	switch dir := r.port.files.Dir; {
 	case h.Path != PortRead:
 		sample.Names, sample.Numbers, err = r.guard.ReadSafeNames(dir)
+	case r.isLean() && len(r.expected) >= leanFilesFrom:
+		sample.Names, sample.Numbers, err = r.guard.ReadFreshFiles(dir, lean.Counters(h.Layout.Names))
 	case fast:
-		// Outside the device's network namespace there are no such files.
-		if sample.Names, sample.Numbers, err = r.guard.ReadFiles(dir, fastNames); errors.Is(err, fs.ErrNotExist) {
-			return r.sample(client, h, false)
-		}
+		sample.Names, sample.Numbers, err = r.guard.ReadFiles(dir, fastNames)
 	default:
-		began := time.Now()
-		var kernel rdmanl.Counters
-		if kernel, err = client.PortCounters(r.port.id); err != nil {
-			return err
-		}
-		sample = valuesOf(kernel)
-		r.guard.NoteEnabled(sample.Names)
-		r.port.commandTime = time.Since(began) / time.Duration(defaultCounterCommands+len(sample.Names)*len(r.expected))
+		sample, err = r.readPort(client)
+	}
+	// Outside the device's network namespace there are no such files.
+	if h.Path == PortRead && errors.Is(err, fs.ErrNotExist) {
+		sample, err = r.readPort(client)
 	}
 	h.Samples = append(h.Samples, sample)
 	return err
+}
+
+// readPort reads all of the port's names in one request.
+func (r *hardwareReader) readPort(client *rdmanl.Client) (Values, error) {
+	began := time.Now()
+	kernel, err := client.PortCounters(r.port.id)
+	if err != nil {
+		return Values{}, err
+	}
+	sample := valuesOf(kernel)
+	r.guard.NoteEnabled(sample.Names)
+	r.port.commandTime = time.Since(began) / time.Duration(defaultCounterCommands+len(sample.Names)*len(r.expected))
+	return sample, nil
 }
 
 // dump adds the port's dynamic counters to h and has their layouts checked.

@@ -26,6 +26,30 @@ func (p *portReader) wantedFiles() []string {
 	return slices.Concat(trafficFiles, linkFiles)
 }
 
+// leanFilesFrom is the number of dynamic counters from which the lean profile's few
+// hardware counters cost fewer commands from their files than a read of the whole port.
+const leanFilesFrom = 2
+
+// isLean reports whether only the lean profile's hardware counters are wanted. The sums
+// by owner can have any name, so they need all, and other drivers have other names.
+func (r *hardwareReader) isLean() bool {
+	options := r.port.reader.host.options
+	return options.Lean && !options.Owners && r.guard.IsMLX5
+}
+
+// keepOnly drops the other names from a read whose layouts have been checked. A Ledger
+// that saw a name in only some reads would miss its wraps, and might then hold its total.
+func (h *Hardware) keepOnly(names []string) {
+	for i, sample := range h.Samples {
+		h.Samples[i] = sample.only(names)
+	}
+	for _, dump := range h.Dumps {
+		for i, c := range dump.Counters {
+			dump.Counters[i].Values = c.only(names)
+		}
+	}
+}
+
 // isPassedOver reports whether a lean read leaves the device alone: it has only
 // planes, or it is a virtual function that no process has open and no kernel client
 // has a connection on. Asking that costs no firmware command.

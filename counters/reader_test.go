@@ -320,6 +320,35 @@ func TestPollsOfManyCountersAreMostlyCheap(t *testing.T) {
 	}
 }
 
+func TestLeanLeavesOutTheSameNamesInEveryRead(t *testing.T) {
+	port := &fake.Port{Names: fake.Fixed, Auto: true, Default: numbers{writes: 4e9, seqErr: 4e9}}
+	k := mlx5(t, port)
+	r := newRig(t, k, Options{Lean: true})
+	want := func(what string, total uint64, wantOps string) {
+		t.Helper()
+		k.WritePorts()
+		got := r.read().Ports[0]
+		if value, _ := got.Counters.Get(seqErr); value != total || slices.Contains(got.Counters.Names, writes) || got.Held != nil {
+			t.Errorf("%s: totals %v, of which %v are held; want %s at %d, and no %s", what, got.Counters, got.Held, seqErr, total, writes)
+		}
+		equal(t, what, ops(k), wantOps)
+	}
+	want("without dynamic counters", 4e9, "devices, names, mode, dump, port, dump")
+	for id := range uint32(leanFilesFrom) {
+		port.Counters = append(port.Counters, &fake.Counter{ID: id, Names: fake.Fixed, Values: numbers{writes: 1}})
+	}
+	port.Default[seqErr] = 5
+	want("with them", wrap+5, "mode, dump, dump, dump")
+	// Many wraps later, this would look like a fall that is no wrap.
+	port.Default[writes], port.Counters = 3.9e9, nil
+	r.read()
+	k.Requests()
+	want("after they have gone", wrap+5, "mode, dump, port, dump")
+
+	owners := newRig(t, k, Options{Lean: true, Owners: true})
+	equal(t, "names with owners", owners.read().Ports[0].Counters.Names, fake.Fixed)
+}
+
 func TestPortFiles(t *testing.T) {
 	k := mlx5(t, &fake.Port{Names: fake.Fixed}, &fake.Port{Names: fake.Fixed})
 	const dir = "class/infiniband/rocep1s0/ports/"

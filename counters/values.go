@@ -41,6 +41,17 @@ func (v Values) All() iter.Seq2[string, uint64] {
 	}
 }
 
+// only returns the values that have one of these names.
+func (v Values) only(names []string) Values {
+	kept := Values{make([]string, 0, len(names)), make(Numbers, 0, len(names))}
+	for name, number := range v.All() {
+		if slices.Contains(names, name) {
+			kept.Names, kept.Numbers = append(kept.Names, name), append(kept.Numbers, number)
+		}
+	}
+	return kept
+}
+
 // fellSince reports whether a name that both have is lower than it was in earlier.
 func (v Values) fellSince(earlier Values) bool {
 	for i, name := range v.Names {

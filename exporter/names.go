@@ -127,7 +127,7 @@ func (b *builder) mapNames(list nameList) []mapping {
 				continue
 			}
 			metric := list.kind.metricName(name, slices.Contains(list.optional, name))
-			if b.content.Lean && !isLean(metric, list) {
+			if b.content.Lean && !isLean(metric, name, list) {
 				continue
 			}
 			if metric == "" || inUse[metric] || reserved()[metric] {
@@ -157,7 +157,7 @@ func (b *builder) ethtoolMapping(name string) mapping {
 		return m
 	}
 	if s, ok := catalog.LookupEthtool(name); ok {
-		if !b.content.Lean || isLean(s.Metric, nameList{}) {
+		if !b.content.Lean || slices.Contains(leanMetrics, s.Metric) {
 			m.family = b.family(s.Metric, s.Meaning)
 		}
 		for _, l := range s.Labels {

@@ -89,7 +89,7 @@ func (b *builder) build(report counters.Report, now time.Time) []*dto.MetricFami
 
 // set adds a series to a metric with a fixed name.
 func (b *builder) set(m metricDesc, value float64, base labels, more ...string) {
-	if !b.content.Lean || isLean(m.name, nameList{}) {
+	if !b.content.Lean || slices.Contains(leanMetrics, m.name) {
 		b.add(b.family(m.name, m.help), b.with(base, more...), value)
 	}
 }

@@ -162,12 +162,17 @@ func (g *Guard) AllowsPortRead(client *rdmanl.Client, emptyDump bool, mode rdman
 // ReadSafeNames reads the q names from their files. Each is the same sum as in a
 // port read, at an index that every dynamic counter has.
 func (g *Guard) ReadSafeNames(dir sysfs.Port) (names []string, values []uint64, _ error) {
-	time.Sleep(sysfs.Lifespan)
-	return g.ReadFiles(dir, g.Layout.Names[:catalog.SplitOf(g.Layout.Names).Q])
+	return g.ReadFreshFiles(dir, g.Layout.Names[:catalog.SplitOf(g.Layout.Names).Q])
 }
 
-// ReadFiles reads those of the wanted q names that the port has and that are
-// safe. The default counter's part of each may be 10 ms old.
+// ReadFreshFiles is ReadFiles after a wait for the kernel's cached values to expire.
+func (g *Guard) ReadFreshFiles(dir sysfs.Port, wanted []string) (names []string, values []uint64, _ error) {
+	time.Sleep(sysfs.Lifespan)
+	return g.ReadFiles(dir, wanted)
+}
+
+// ReadFiles reads those of the wanted names that the port has and that are safe. The
+// default counter's part of each may be 10 ms old.
 func (g *Guard) ReadFiles(dir sysfs.Port, wanted []string) (names []string, values []uint64, _ error) {
 	for i, name := range g.Layout.Names {
 		if !slices.Contains(wanted, name) || slices.Contains(g.unsafe, name) {

@@ -5,6 +5,7 @@ package suite
 import (
 	"bytes"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/rdmastatd/rdmastatd/internal/lab"
@@ -37,6 +38,36 @@ func TestLeanFitsItsBudget(t *testing.T) {
 		}
 		m.Want(t, 4, total(seqErr), p.Labels()...)
 		m.Want(t, 4, "rdma_port_state", p.Labels()...)
+	}
+}
+
+func TestLeanReadsFewNamesOfDynamicCounters(t *testing.T) {
+	const jobs = 8
+	p := onePort(t)
+	holders := hold(p, jobs)
+	d := lab.Serve(t, lean, "--poll.interval=1h", "--no-collector.ethtool")
+	wantExact := func() {
+		t.Helper()
+		d.Scrape()
+		m := d.Scrape()
+		for _, name := range []string{seqErr, "rp_cnp_ignored", "rx_icrc_encapsulated"} {
+			m.Want(t, float64(p.Truth()[name]), total(name), p.Labels()...)
+		}
+		m.WantNone(t, "rdma_held_totals")
+	}
+	p.Add("rp_cnp_ignored", 7)
+	p.Add("rx_icrc_encapsulated", 9)
+	for range 3 { // the default counter and a dynamic one both wrap
+		p.Add(seqErr, 15e8)
+		p.AddTo(p.FirstCounter(), seqErr, 15e8)
+		wantExact()
+	}
+	if got, ofPortRead := commandsOfAScrape(d, p), jobs*fixedNames(p); got > ofPortRead*2/3 {
+		t.Errorf("a scrape costs %d commands, and a read of the whole port %d", got, ofPortRead)
+	}
+	for _, holder := range holders {
+		holder.Stop(syscall.SIGKILL)
+		wantExact()
 	}
 }
 
