@@ -51,6 +51,7 @@ func main() {
 
 func run() error {
 	if len(os.Args) == 2 && os.Args[1] == probe.ChildArg {
+		relaxTimers()
 		return probe.Serve(os.Stdin, os.Stdout)
 	}
 	c, err := config.Parse(config.Program{Args: os.Args[1:], Getenv: os.Getenv, Version: release(), Out: os.Stdout})
