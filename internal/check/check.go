@@ -83,16 +83,16 @@ func (s Settings) narrow(read scan.Settings) scan.Settings {
 }
 
 func (r *run) check() (rules.Verdict, error) {
-	var base *baseline
-	if r.Since != "" {
-		base = openBaseline(r.Since, r.read.Timeout)
-		defer base.close()
-	}
 	source, err := probe.Open(r.read, r.From)
 	if err != nil {
 		return rules.Verdict{}, err
 	}
 	defer source.Close()
+	var base *baseline
+	if r.Since != "" {
+		base = openBaseline(r.Since, r.read.Timeout)
+		defer base.close()
+	}
 	first, err := source.Read(time.Now().Add(r.read.Timeout))
 	if err != nil {
 		return rules.Verdict{}, err
