@@ -18,7 +18,7 @@ func printSnapshot(c *config.Config) error {
 
 func writeSnapshot(read scan.Settings) error {
 	deadline := time.Now().Add(read.Timeout)
-	read.Carrier, read.IPoIB = true, true
+	read.Carrier, read.IPoIB, read.ConfirmEthtool = true, true, true // it may become a baseline
 	p, err := probe.Start(read)
 	if err != nil {
 		return err

@@ -92,23 +92,25 @@ func TestValuesStayUnderTheirNames(t *testing.T) {
 	}
 }
 
-func TestCheckConfirmsOnlyNewValuesAndErrors(t *testing.T) {
+func TestCommandsConfirmOnlyNewValuesAndErrors(t *testing.T) {
 	p := onePort(t)
-	since := []string{"check", "--advance", "--since=" + lab.TempDir(t) + "/baseline"}
-	// The port read queries one q counter, and each read of ethtool's values two.
-	ethtoolReads := func(pattern string) int {
+	wantReads := func(want int, pattern string, args ...string) {
+		t.Helper()
 		before := p.Opcodes()[queryQCounter]
-		wantExit(t, 0, pattern, since...)
-		return (p.Opcodes()[queryQCounter] - before - 1) / 2
+		wantExit(t, 0, pattern, args...)
+		// The port read queries one q counter, and each read of ethtool's values two.
+		if got := (p.Opcodes()[queryQCounter] - before - 1) / 2; got != want {
+			t.Errorf("%q read ethtool's values %d times, want %d", args, got, want)
+		}
 	}
-	first := ethtoolReads("^HEALTHY: 1 ")
+	since := []string{"check", "--advance", "--since=" + lab.TempDir(t) + "/baseline"}
+	wantReads(2, "rx_crc_errors_phy", "snapshot")
+	wantReads(1, "^HEALTHY: 1 ", since...)
 	p.Add("tx_vport_rdma_unicast_bytes", 4e6)
-	afterTraffic := ethtoolReads("^HEALTHY: 1 ")
+	wantReads(1, "^HEALTHY: 1 ", since...)
 	p.Add("rx_crc_errors_phy", 3)
-	afterErrors := ethtoolReads("rx_crc_errors_phy rose by 3")
-	if first != 2 || afterTraffic != 1 || afterErrors != 2 {
-		t.Errorf("ethtool was read %d, %d and %d times; want 2, 1 and 2", first, afterTraffic, afterErrors)
-	}
+	wantReads(2, "rx_crc_errors_phy rose by 3", since...)
+	wantReads(1, "^HEALTHY: 1 ", since...)
 }
 
 func TestChangingTheInterfaceIsNoFlap(t *testing.T) {
