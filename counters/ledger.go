@@ -39,6 +39,7 @@ type portLedger struct {
 	Mismatched   bool           `json:"mismatched,omitempty"`
 
 	savedTotals []total
+	savedLive   []liveCounter
 	slotLists   memo.Cache[slotList]
 }
 
@@ -78,8 +79,8 @@ func (l *Ledger) applyPort(r *Reading, out *PortTotals) error {
 		p.Mismatched, l.unsaved = mismatched, true
 	}
 	for i := range h.Dumps {
-		l.unsaved = l.unsaved || len(p.Live)+len(h.Dumps[i].Counters) > 0
 		p.applyDump(r, out.Port, i, l.Owners)
+		l.unsaved = l.unsaved || !slices.EqualFunc(p.Live, p.savedLive, (*liveCounter).equal)
 		if i == len(h.Samples)-1 {
 			p.applySample(r.Time, out)
 		}

@@ -27,6 +27,10 @@ func (t total) canRestartFrom(saved total) bool {
 	return t.Offset == saved.Offset && t.Value-saved.Value < maxUnsavedGain
 }
 
+func (c *liveCounter) equal(saved liveCounter) bool {
+	return c.Identity == saved.Identity && c.Current == saved.Current && c.Orphaned == saved.Orphaned && slices.Equal(c.Values, saved.Values)
+}
+
 // Save returns the Ledger's state as one line of JSON, and clears Unsaved.
 func (l *Ledger) Save() ([]byte, error) {
 	l.markSaved()
@@ -73,7 +77,11 @@ func (p *portLedger) migrate() {
 func (l *Ledger) markSaved() {
 	l.unsaved = false
 	for _, p := range l.ports {
-		p.savedTotals = append(p.savedTotals[:0], p.Totals...)
+		p.savedTotals, p.savedLive = slices.Clone(p.Totals), make([]liveCounter, len(p.Live))
+		for i, c := range p.Live {
+			p.savedLive[i] = *c
+			p.savedLive[i].Values = slices.Clone(c.Values)
+		}
 	}
 }
 

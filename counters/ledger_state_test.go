@@ -29,6 +29,27 @@ func TestWhatMustBeSaved(t *testing.T) {
 	}
 }
 
+func TestIdleCountersNeedNoSaving(t *testing.T) {
+	const thread = 7
+	unreadable := dumpAlone()
+	unreadable.Ports[0].Hardware.Dumps[0].Unreadable = []uint32{4}
+	for name, next := range map[string]*Reading{
+		"gains":                 dumpAlone(dynamic(4, thread, 6)),
+		"is replaced":           dumpAlone(dynamic(4, thread+1, 5)),
+		"loses its thread":      dumpAlone(dynamic(4, 0, 5)),
+		"is too big to be sent": unreadable,
+		"ends":                  dumpAlone(),
+	} {
+		l := new(Ledger)
+		l.Apply(quiet(values(5), dynamic(4, thread, 5)))
+		l = restarted(t, l)
+		l.Apply(quiet(values(5), dynamic(4, thread, 5)))
+		equal(t, "unsaved while the counter is idle", l.Unsaved(), false)
+		l.Apply(next)
+		equal(t, "unsaved after it "+name, l.Unsaved(), true)
+	}
+}
+
 func TestRestoreRefusesWhatItCannotUse(t *testing.T) {
 	for _, saved := range []string{`{"1":null}`, `{"1":{"live":[null]}}`, `{"1":{"sums":[null]}}`, `{"1":{"owners":[null]}}`,
 		`{"1":{"claims":[{"slot":3}]}}`, `{"1":{"claims":[{"slot":-1}]}}`, `{"1":{"version":3}}`, `[`} {
