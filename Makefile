@@ -77,7 +77,7 @@ package:
 
 # make bench RDMA_EXPORTER=/path/to/it NODE_EXPORTER=/path/to/it; either may be left out.
 CARDS ?= 64
-VFS ?= 16
+VFS ?= 0
 bench: build
 	$(call in-lab,-k $(lastword $(KERNELS)) -n $(CARDS) -p vfs=$(VFS) -t 7200,-v ./internal/lab/bench $(FLAGS)) \
 		-rdma_exporter='$(abspath $(RDMA_EXPORTER))' -node_exporter='$(abspath $(NODE_EXPORTER))'

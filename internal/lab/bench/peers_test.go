@@ -13,6 +13,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,7 +57,17 @@ func (h host) ethtoolFlag() string {
 	return "--no-collector.ethtool"
 }
 
+func (h host) skipUnlessItFits(t *testing.T) {
+	for parameter, need := range map[string]int{"cards": h.nics, "vfs": h.vfs} {
+		has, err := strconv.Atoi(lab.ReadFile(t, "/sys/module/connectx/parameters/"+parameter))
+		if lab.Must(t, err); has < need {
+			t.Skipf("it needs make bench %s=%d", strings.ToUpper(parameter), need)
+		}
+	}
+}
+
 func (h host) build(t *testing.T) []*lab.Device {
+	h.skipUnlessItFits(t)
 	devices := lab.Alike(t, h.nics, h.spec)
 	for _, d := range devices {
 		if h.vfs > 0 {

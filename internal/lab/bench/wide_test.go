@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
@@ -94,8 +96,11 @@ func TestWide(t *testing.T) {
 
 // TestCommands gives the wall time of whole commands, with the default collectors.
 func TestCommands(t *testing.T) {
-	fmt.Println("| Host | `--version` | start to first scrape | scrape | `check` | `check --since` | `report -- true` | `top` refresh |\n|---|---|---|---|---|---|---|---|")
-	for _, h := range []host{{name: "1 NIC", nics: 1}, {name: "8 NICs", nics: 8}, {name: "64 NICs", nics: 64}, {name: "1 NIC in switchdev mode, 16 VFs", nics: 1, vfs: 16}} {
+	fmt.Println("| Host | `--version` | start to first scrape | scrape | `check` | first `check --since` | `check --since` | `report -- true` | `top` refresh |\n|---|---|---|---|---|---|---|---|---|")
+	for _, h := range []host{
+		{name: "1 NIC", nics: 1}, {name: "8 NICs", nics: 8}, {name: "64 NICs", nics: 64}, {name: "128 NICs", nics: 128},
+		{name: "1 NIC in switchdev mode, 64 VFs", nics: 1, vfs: 64},
+	} {
 		t.Run(h.name, func(t *testing.T) {
 			h.build(t)
 			timed := func(f func()) time.Duration {
@@ -108,20 +113,28 @@ func TestCommands(t *testing.T) {
 				}
 				return median(costs).wall
 			}
-			run := func(args ...string) time.Duration {
-				return timed(func() {
-					if out, code := lab.Rdmastatd(t, append([]string{"--read.timeout=60s"}, args...)...); code != 0 {
-						t.Fatalf("exit code %d:\n%s", code, out)
-					}
-				})
+			execute := func(args ...string) {
+				if out, code := lab.Rdmastatd(t, append([]string{"--read.timeout=60s"}, args...)...); code != 0 {
+					t.Fatalf("exit code %d:\n%s", code, out)
+				}
 			}
+			run := func(args ...string) time.Duration { return timed(func() { execute(args...) }) }
 			scrape := func(e *exporter) { _, err := e.scrape(); lab.Must(t, err) }
+
+			since := []string{"check", "--advance", "--since=" + lab.TempDir(t) + "/baseline"}
+			firstInABoot := func() {
+				journals, _ := filepath.Glob("/dev/shm/rdmastatd-*") // fails only for a bad pattern
+				for _, dir := range journals {
+					lab.Must(t, os.RemoveAll(dir))
+				}
+				execute(since...)
+			}
 
 			times := []time.Duration{run("--version"), timed(func() { e := ours(t); scrape(e); e.Stop(syscall.SIGKILL) })}
 			e := ours(t)
 			times = append(times, timed(func() { scrape(e) }))
 			e.Stop(syscall.SIGKILL)
-			times = append(times, run("check"), run("check", "--advance", "--since="+lab.TempDir(t)+"/baseline"), run("report", "--", "/bin/true"),
+			times = append(times, run("check"), timed(firstInABoot), run(since...), run("report", "--", "/bin/true"),
 				(run("top", "--interval=1ms", "--count=5")-run("top", "--interval=1ms"))/4)
 			fmt.Printf("| %s ", h.name)
 			for _, took := range times {
