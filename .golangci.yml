@@ -13,7 +13,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/rdmanl/*.go", "**/counters/catalog/*.go", "**/internal/{memo,release,text,atomicfile}/*.go", "!$test"]
+          files: ["**/rdmanl/*.go", "**/counters/catalog/*.go", "**/internal/{lean,memo,release,text,atomicfile}/*.go", "!$test"]
           list-mode: lax
           allow: [github.com/rdmastatd/rdmastatd/internal/memo, github.com/rdmastatd/rdmastatd/internal/nlsocket]
           deny:
@@ -33,6 +33,7 @@ linters:
             - github.com/rdmastatd/rdmastatd/validate
             - github.com/rdmastatd/rdmastatd/internal/kernel
             - github.com/rdmastatd/rdmastatd/internal/layout
+            - github.com/rdmastatd/rdmastatd/internal/lean
             - github.com/rdmastatd/rdmastatd/internal/unwrap
             - github.com/rdmastatd/rdmastatd/internal/memo
             - github.com/rdmastatd/rdmastatd/internal/release

@@ -6,9 +6,9 @@ import (
 	"github.com/rdmastatd/rdmastatd/internal/lean"
 )
 
-// leanMetrics are what the shipped alerts and the dashboard's fleet row need, with
-// each port's state and bytes, but for the hardware counters of [lean.Counters]. Eight
-// NICs give at most 300 series in all.
+// leanMetrics and the hardware counters of [lean.Counters] are what the shipped alerts and
+// the dashboard's fleet row need, with each port's state and bytes. Eight NICs give at
+// most 300 series of them.
 var leanMetrics = []string{
 	buildInfo.name, demoInfo.name, devices.name, finding.name, collectorSuccess.name, deviceInfo.name, ownerInfo.name,
 	pcieWidth.name, pcieSpeed.name, pcieErrors.name, healthErrors.name,
