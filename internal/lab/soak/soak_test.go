@@ -88,7 +88,8 @@ func (s *soak) job() {
 	for range ranks {
 		processes = append(processes, p.Hold(2))
 	}
-	for range rand.N(30) {
+	// Nobody scrapes after the end, so further counts would go unseen.
+	for steps := rand.N(30); steps > 0 && time.Now().Before(s.end); steps-- {
 		p.AddAll(busy, unseenLimit/ranks)
 		for truth := p.Truth()[busy]; s.seen[faultyPorts].Load() < truth && !s.t.Failed() && time.Now().Before(s.end); {
 			time.Sleep(50 * time.Millisecond)
