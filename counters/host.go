@@ -45,9 +45,10 @@ type Options struct {
 	LayoutsOnly bool
 	// UplinksOnly reads nothing of the other ports but their layouts.
 	UplinksOnly bool
-	// ConfirmEthtool is for values that decide a verdict. It reads ethtool's twice when
-	// a count of errors has risen, and not only when they are new or have fallen. It
-	// also leaves them in JournalDir, so that they are not new to the next process.
+	// ConfirmEthtool is for reads that decide a verdict. ethtool's values are always read
+	// twice if there are no earlier ones or if one has fallen; with this, also if a count
+	// of errors has risen. They are then stored in JournalDir, where the next process
+	// finds its earlier values.
 	ConfirmEthtool bool
 	// JournalDir is where processes tell each other of the firmware calls that are
 	// stuck or have timed out, so that none repeats them. Without it, only this

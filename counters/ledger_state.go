@@ -27,6 +27,7 @@ func (t total) canRestartFrom(saved total) bool {
 	return t.Offset == saved.Offset && t.Value-saved.Value < maxUnsavedGain
 }
 
+// equal reports whether a counter is as it was saved. An idle one is, and so causes no write.
 func (c *liveCounter) equal(saved liveCounter) bool {
 	return c.Identity == saved.Identity && c.Current == saved.Current && c.Orphaned == saved.Orphaned && slices.Equal(c.Values, saved.Values)
 }

@@ -72,7 +72,7 @@ func (r *hardwareReader) read(client *rdmanl.Client, h *Hardware, now time.Time,
 	if r.guard.Mismatched {
 		h.Path = SafeAfterMismatch
 	}
-	if r.isLean() {
+	if r.wantsOnlyLeanNames() {
 		h.keepOnly(lean.Counters(h.Layout.Names))
 	}
 	return err
@@ -171,7 +171,7 @@ func (r *hardwareReader) sample(client *rdmanl.Client, h *Hardware, fast bool) (
 	switch dir := r.port.files.Dir; {
 	case h.Path != PortRead:
 		sample.Names, sample.Numbers, err = r.guard.ReadSafeNames(dir)
-	case r.isLean() && len(r.expected) >= leanFilesFrom:
+	case r.wantsOnlyLeanNames() && len(r.expected) >= minCountersForFiles:
 		sample.Names, sample.Numbers, err = r.guard.ReadFreshFiles(dir, lean.Counters(h.Layout.Names))
 	case fast:
 		sample.Names, sample.Numbers, err = r.guard.ReadFiles(dir, fastNames)

@@ -26,18 +26,19 @@ func (p *portReader) wantedFiles() []string {
 	return slices.Concat(trafficFiles, linkFiles)
 }
 
-// leanFilesFrom is the number of dynamic counters from which the lean profile's few
-// hardware counters cost fewer commands from their files than a read of the whole port.
-const leanFilesFrom = 2
+// With at least minCountersForFiles dynamic counters on a port, the lean profile reads its
+// few hardware counters from their files. That costs fewer commands than a port read.
+const minCountersForFiles = 2
 
-// isLean reports whether only the lean profile's hardware counters are wanted. The sums
-// by owner can have any name, so they need all, and other drivers have other names.
-func (r *hardwareReader) isLean() bool {
+// wantsOnlyLeanNames reports whether the other hardware counters may be left out. They may
+// not with owners on, since the sums by owner can have any name. Nor may they on drivers
+// other than mlx5, whose counters have other names.
+func (r *hardwareReader) wantsOnlyLeanNames() bool {
 	options := r.port.reader.host.options
 	return options.Lean && !options.Owners && r.guard.IsMLX5
 }
 
-// keepOnly drops the other names from a read whose layouts have been checked. A Ledger
+// keepOnly drops all but these names from a read whose layouts have been checked. A Ledger
 // that saw a name in only some reads would miss its wraps, and might then hold its total.
 func (h *Hardware) keepOnly(names []string) {
 	for i, sample := range h.Samples {

@@ -334,7 +334,7 @@ func TestLeanLeavesOutTheSameNamesInEveryRead(t *testing.T) {
 		equal(t, what, ops(k), wantOps)
 	}
 	want("without dynamic counters", 4e9, "devices, names, mode, dump, port, dump")
-	for id := range uint32(leanFilesFrom) {
+	for id := range uint32(minCountersForFiles) {
 		port.Counters = append(port.Counters, &fake.Counter{ID: id, Names: fake.Fixed, Values: numbers{writes: 1}})
 	}
 	port.Default[seqErr] = 5

@@ -26,8 +26,8 @@ type Interface struct {
 	counted map[string]bool
 }
 
-// Interface returns a reader of the interface with this name. It takes over earlier,
-// which is nil or what [Interface.Last] returned, perhaps in another process.
+// Interface returns a reader of the interface with this name. Its first read is compared
+// with earlier, which is nil or the result of [Interface.Last], perhaps in another process.
 func (c *Client) Interface(name string, earlier []uint64) *Interface {
 	return &Interface{client: c, name: name, last: earlier, counted: map[string]bool{}}
 }

@@ -25,7 +25,8 @@ const lockPoll = 5 * time.Millisecond
 //   - A lock names the process that is inside a call. It is a symbolic link and
 //     not a file lock, because a killed process keeps all its file locks for as
 //     long as any one of its threads is stuck.
-//   - A list of values is the result of a call, which spares a later process a call.
+//   - A list of values holds a call's last result. A later process compares its own
+//     result with that, in place of making the call twice.
 //
 // No fault of the directory stops a call. Each process then remembers only its
 // own timeouts.
